@@ -1,0 +1,1 @@
+"""Projects, label files and FiftyOne review."""

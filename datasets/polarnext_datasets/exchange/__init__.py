@@ -1,0 +1,1 @@
+"""Moving labels between label files and a project."""

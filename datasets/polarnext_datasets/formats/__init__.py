@@ -1,0 +1,1 @@
+"""Label files: bytes to records and back, one module a format."""

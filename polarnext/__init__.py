@@ -1,0 +1,1 @@
+"""Records, geometry, networks and inference: what every other package builds on."""

@@ -1,0 +1,1 @@
+"""Outlines, masks, rays and views, in NumPy and shapely."""

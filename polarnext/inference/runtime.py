@@ -1,0 +1,37 @@
+"""The device and precision that networks run in."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+from polarnext.networks.model import PolarNeXt
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    bfloat16: bool
+
+    @classmethod
+    def best(cls) -> Self:
+        """A GPU if there is one. Emulated bfloat16 is slower than float32, so it is never used."""
+        if torch.cuda.is_available():
+            return cls(torch.device("cuda"), torch.cuda.is_bf16_supported(including_emulation=False))
+        if torch.backends.mps.is_available():
+            return cls(torch.device("mps"), bfloat16=False)
+        features = torch.cpu.get_capabilities()
+        in_hardware = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+        return cls(torch.device("cpu"), in_hardware)
+
+    def place(self, model: PolarNeXt) -> PolarNeXt:
+        model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if model.frozen and self.bfloat16:
+            model.encoder.bfloat16()
+        return model
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+
+    def __str__(self) -> str:
+        return f"{self.device.type} in {'bfloat16' if self.bfloat16 else 'float32'}"

@@ -1,0 +1,1 @@
+"""The layers of PolarNeXt and its contour refiner."""

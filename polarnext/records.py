@@ -1,0 +1,104 @@
+"""The things that people and models make.
+
+Coordinates are float pixels, x then y, in the EXIF-upright image, with (0, 0) at the top-left
+corner of the top-left pixel.
+"""
+
+import hashlib
+import secrets
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+
+MOST_VERTICES = 1_000_000
+LARGEST_COORDINATE = 1_000_000
+LONGEST_CLASS_NAME = 200
+
+
+def _check_ring(ring: list[float]) -> list[float]:
+    if len(ring) % 2:
+        raise ValueError("a polygon needs an x and a y for every vertex")
+    return ring
+
+
+Coordinate = Annotated[float, Field(ge=-LARGEST_COORDINATE, le=LARGEST_COORDINATE)]
+Point = tuple[Coordinate, Coordinate]
+# x0, y0, x1, y1, ... with no closing vertex.
+Ring = Annotated[
+    list[Coordinate], Field(min_length=6, max_length=2 * MOST_VERTICES), AfterValidator(_check_ring)
+]
+# The outer ring, then its holes.
+Part = Annotated[list[Ring], Field(min_length=1)]
+Outline = Annotated[list[Part], Field(min_length=1)]
+# 96 bits in hexadecimal, which FiftyOne accepts as a label's id.
+Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{24}$")]
+ClassName = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_CLASS_NAME)
+]
+
+
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
+def derived_id(*parts: object) -> str:
+    """The same id whenever the same thing is made again."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+
+
+class Status(StrEnum):
+    NEW = "new"
+    STARTED = "started"
+    FINISHED = "finished"
+    APPROVED = "approved"
+    REWORK = "rework"
+    SKIPPED = "skipped"
+
+
+FINISHED_STATUSES = (Status.FINISHED, Status.APPROVED)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ObjectClass(Record):
+    name: ClassName
+    colour: Annotated[str, StringConstraints(pattern=r"^#[0-9a-f]{6}$")]
+
+
+class Annotation(Record):
+    """An outline and class that a person drew, accepted or imported."""
+
+    class_id: Id
+    outline: Outline
+    # "accepted" is a proposal left untouched, "corrected" one that a person changed.
+    origin: Literal["drawn", "accepted", "corrected", "imported", "review"]
+    crowd: bool = False
+    start: Point | None = None
+
+
+class Rejection(Record):
+    """A place where a person wants no proposal. It is geometry, so it outlives the model."""
+
+    outline: Outline
+
+
+class StartingPoint(Record):
+    """A point with its predicted rays: the first points right, the rest follow clockwise."""
+
+    x: float
+    y: float
+    quality: float
+    rays: list[float]
+
+
+class Proposal(Record):
+    """A model's outline that nobody has accepted yet. Imported ones have no starting point."""
+
+    class_id: str
+    score: float
+    outline: Outline
+    start: StartingPoint | None = None
+    candidates: list[StartingPoint] = Field(default_factory=list)

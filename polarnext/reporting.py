@@ -1,0 +1,43 @@
+"""How long jobs tell people where they are and what they did."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    fraction: float
+    seconds_left: float | None = None
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def ignore_progress(_: Progress) -> None:
+    """For callers with nowhere to show it."""
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[object], most: int = 3) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + rest
+
+
+class Notes:
+    """What a job skipped or approximated, grouped by reason."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, list[object]] = {}
+
+    def add(self, reason: str, subject: object) -> None:
+        self._subjects.setdefault(reason, []).append(subject)
+
+    def lines(self) -> list[str]:
+        return [
+            f"{reason} ({len(subjects):,}): {some_of(subjects).rstrip('.')}."
+            for reason, subjects in self._subjects.items()
+        ]

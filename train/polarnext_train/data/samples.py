@@ -1,0 +1,88 @@
+"""The images of a label set, as training and evaluation use them."""
+
+import math
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import shapely
+
+from polarnext.errors import UserError
+from polarnext.geometry.outlines import polygons_in, to_shape
+from polarnext.images import find_images
+from polarnext.reporting import Notes
+from polarnext_datasets.exchange.matching import checked_size, match_images
+from polarnext_datasets.exchange.splits import fingerprint
+from polarnext_datasets.formats.labels import LabelledImage, LabelledObject
+from polarnext_train.budget import Budget
+
+# Looking through images is far faster than learning from them, so those that this share of the
+# time does not reach could not have been trained on anyway.
+_READING_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Sample:
+    # Relative to the image folder.
+    name: str
+    path: Path
+    width: int
+    height: int
+    objects: list[LabelledObject]
+
+    @cached_property
+    def shapes(self) -> list[tuple[LabelledObject, shapely.MultiPolygon]]:
+        """Each object with the area that it covers inside the image, if any."""
+        frame = shapely.box(0, 0, self.width, self.height)
+        clipped = (polygons_in(to_shape(found.outline) & frame) for found in self.objects)
+        return [pair for pair in zip(self.objects, clipped, strict=True) if not pair[1].is_empty]
+
+
+def locate_samples(
+    images: list[LabelledImage], folder: Path, notes: Notes, budget: Budget | None = None
+) -> list[Sample]:
+    """The images that are in the folder and fit their labels, in a fixed random order."""
+    matched = list(match_images(images, find_images(folder), notes).items())
+    random.Random(0).shuffle(matched)
+    samples: list[Sample] = []
+    for name, image in matched:
+        if samples and _out_of_time(budget, _READING_SHARE / 2, name, notes):
+            continue
+        if size := checked_size(image, folder / name, notes):
+            samples.append(Sample(name, folder / name, *size, image.annotations))
+    if not samples:
+        reason = notes.lines()[-1] if notes.lines() else "it lists none."
+        raise UserError(f"None of the labelled images can be used from {folder}: {reason}")
+    return samples
+
+
+def fingerprint_samples(samples: list[Sample], notes: Notes, budget: Budget) -> dict[str, int]:
+    """By name. This decodes each image, so it also weeds out the broken ones."""
+    prints: dict[str, int] = {}
+    for sample in samples:
+        if prints and _out_of_time(budget, _READING_SHARE, sample.name, notes):
+            continue
+        try:
+            prints[sample.name] = fingerprint(sample.path)
+        except UserError as error:
+            notes.add("Skipped images that cannot be read", error)
+    return prints
+
+
+def _out_of_time(budget: Budget | None, share: float, name: str, notes: Notes) -> bool:
+    late = budget is not None and budget.spent > share * budget.seconds
+    if late:
+        notes.add("Left out images for lack of time", name)
+    return late
+
+
+def typical_object_size(samples: list[Sample]) -> float:
+    """The median object's size, as a share of its image's long side."""
+    sizes = sorted(
+        math.sqrt(shape.area) / max(sample.width, sample.height)
+        for sample in samples[:200]
+        for found, shape in sample.shapes
+        if not found.crowd
+    )
+    return sizes[len(sizes) // 2] if sizes else 0.1

@@ -1,0 +1,159 @@
+"""What a view should teach: its objects, and the starting points that may stand for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import shapely
+import torch
+from torch import Tensor
+
+from polarnext.geometry.masks import to_mask
+from polarnext.geometry.outlines import Points, from_shape
+from polarnext.geometry.rays import edges_of, points_along, ray_crossings
+from polarnext.geometry.views import View
+from polarnext.recipes import Recipe
+from polarnext_train.data.samples import Sample
+
+BOUNDARY_POINTS = 128
+# The integral overlap looks along each ray and between each pair, at this many crossings.
+ANGLES_PER_RAY, _CROSSINGS = 2, 3
+
+
+@dataclass(frozen=True)
+class Bitmap:
+    """An object's mask, with a blank margin, and where its top-left pixel lies in the view."""
+
+    mask: Tensor
+    corner: Tensor
+
+
+@dataclass(frozen=True)
+class Objects:
+    """One row an object, in view pixels."""
+
+    classes: Tensor
+    areas: Tensor
+    # Top-left and bottom-right corners, (objects, 2, 2).
+    boxes: Tensor
+    # (objects, BOUNDARY_POINTS, 2)
+    boundaries: Tensor
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One row for each pair of a starting point and an object."""
+
+    points: Tensor
+    levels: Tensor
+    # Indices into the objects, and into the batch.
+    owners: Tensor
+    images: Tensor
+    # Whether it came from centre sampling. Only those can become positives.
+    central: Tensor
+    inside: Tensor
+    # From `ray_crossings`, at ANGLES_PER_RAY angles a ray.
+    crossings: Tensor
+
+    def __getitem__(self, rows: Tensor) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+
+@dataclass(frozen=True)
+class Targets:
+    objects: Objects
+    candidates: Candidates
+    # One an object, for recipes that rasterise; otherwise empty.
+    bitmaps: list[Bitmap]
+    # One an image: the area that is neither object nor background.
+    ignored: list[shapely.Geometry]
+
+
+def build_targets(
+    sample: Sample,
+    view: View,
+    recipe: Recipe,
+    class_indices: Mapping[int, int],
+    random: np.random.Generator,
+) -> Targets:
+    shapes, classes, crowds = [], [], []
+    for found, shape in sample.shapes:
+        if found.crowd:
+            crowds.append(shapely.transform(shape, view.to_view))
+            continue
+        if not recipe.all_parts:
+            shape = shapely.MultiPolygon([max(shape.geoms, key=lambda part: part.area)])
+        shapes.append(shapely.transform(shape, view.to_view))
+        classes.append(class_indices[found.category_id])
+
+    angles = recipe.rays * ANGLES_PER_RAY
+    edges = [edges_of(shape) for shape in shapes]
+    places = [_starting_points(shape, recipe, random) for shape in shapes]
+    crossings = [
+        ray_crossings(place[:, :2], outline, angles, _CROSSINGS)
+        for place, outline in zip(places, edges, strict=True)
+    ]
+    table = torch.from_numpy(np.concatenate([np.empty((0, 5)), *places])).float()
+    counts = torch.tensor([len(place) for place in places], dtype=torch.long)
+    candidates = Candidates(
+        points=table[:, :2],
+        levels=table[:, 2].long(),
+        owners=torch.repeat_interleave(counts),
+        images=torch.zeros(len(table), dtype=torch.long),
+        central=table[:, 3].bool(),
+        inside=table[:, 4].bool(),
+        crossings=_floats(np.concatenate([np.empty((0, angles, _CROSSINGS)), *crossings])),
+    )
+    boundaries = [points_along(outline, BOUNDARY_POINTS) for outline in edges]
+    objects = Objects(
+        classes=torch.tensor(classes, dtype=torch.long),
+        areas=_floats([shape.area for shape in shapes]),
+        boxes=_floats([shape.bounds for shape in shapes]).view(-1, 2, 2),
+        boundaries=_floats(boundaries).view(-1, BOUNDARY_POINTS, 2),
+    )
+    bitmaps = [_bitmap(shape) for shape in shapes] if recipe.overlap == "raster" else []
+    ignored = shapely.union_all(crowds if recipe.ignore_crowds else [])
+    return Targets(objects, candidates, bitmaps, [ignored])
+
+
+def _starting_points(shape: shapely.Geometry, recipe: Recipe, random: np.random.Generator) -> Points:
+    """Rows of x, y, level, central and inside: multi-layer centre sampling, then inner points."""
+    low, high = np.reshape(shape.bounds, (2, 2))
+    centre = np.trunc(shapely.get_coordinates(shape.centroid)[0])
+    strides = np.array(recipe.strides)
+
+    def snapped(points: Points, levels: np.ndarray) -> Points:
+        return (np.floor(points / strides[levels, None]) + 0.5) * strides[levels, None]
+
+    reach = int(np.ceil(recipe.candidate_radius))
+    levels, *steps = np.mgrid[: len(strides), -reach : reach + 1, -reach : reach + 1].reshape(3, -1)
+    points = snapped(centre + np.stack(steps, 1) * strides[levels, None], levels)
+    distances = np.abs(points - centre).max(1)
+    central = distances < recipe.candidate_radius * strides[levels]
+    central &= ((points > low) & (points < high)).all(1)
+    if not central.any() and recipe.all_parts:
+        # An object that slips between the cells still gets the nearest.
+        central[distances.argmin()] = True
+
+    inner_levels = random.integers(len(strides), size=2 * recipe.inner_points)
+    inner = snapped(random.uniform(low, high, (len(inner_levels), 2)), inner_levels)
+    within = np.flatnonzero(shapely.contains_xy(shape, inner))[: recipe.inner_points]
+    points = np.concatenate([points[central], inner[within]])
+    levels = np.concatenate([levels[central], inner_levels[within]])
+    is_central = np.arange(len(points)) < central.sum()
+    return np.column_stack([points, levels, is_central, shapely.contains_xy(shape, points)])
+
+
+def _bitmap(shape: shapely.MultiPolygon) -> Bitmap:
+    corner = np.floor(shape.bounds[:2]) - 2
+    width, height = (np.ceil(shape.bounds[2:]) + 2 - corner).astype(int).tolist()
+    mask = to_mask(from_shape(shapely.transform(shape, lambda xy: xy - corner)), width, height)
+    return Bitmap(torch.from_numpy(mask), _floats(corner))
+
+
+def _floats(values: Sequence[object] | np.ndarray) -> Tensor:
+    return torch.from_numpy(np.array(values, np.float32))

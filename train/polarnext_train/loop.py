@@ -1,0 +1,57 @@
+"""The training steps, until the budget runs out."""
+
+import math
+import time
+from typing import Protocol
+
+import torch
+
+from polarnext.inference.runtime import Runtime
+from polarnext.networks.model import PolarNeXt
+from polarnext.recipes import Recipe
+from polarnext.reporting import OnProgress, Progress
+from polarnext_train.budget import Budget
+from polarnext_train.data.batches import Batch
+from polarnext_train.objectives.polarnext import losses
+from polarnext_train.schedule import Schedule
+
+_SECONDS_BETWEEN_REPORTS = 0.25
+
+
+class Batches(Protocol):
+    # The names of the images that have been in a batch.
+    seen: set[str]
+
+    def next_batch(self, progress: float) -> Batch: ...
+
+
+def run_steps(
+    model: PolarNeXt,
+    batches: Batches,
+    *,
+    recipe: Recipe,
+    runtime: Runtime,
+    budget: Budget,
+    image_count: int,
+    reserved_seconds: float,
+    on_progress: OnProgress,
+) -> int:
+    """Trains in place, leaving `reserved_seconds` of the budget. Returns the number of steps."""
+    schedule = Schedule(model.train(), recipe)
+    most_steps = math.ceil(budget.epochs * image_count / recipe.batch_size) if budget.epochs else 0
+    seconds = max(budget.left - reserved_seconds, 1e-3)
+    started, reported, progress = time.monotonic(), -math.inf, 0.0
+    while progress < 1:
+        parts = losses(model, batches.next_batch(progress), recipe, runtime)
+        schedule.step(torch.stack(list(parts.values())).sum(), progress)
+        elapsed = time.monotonic() - started
+        if most_steps:
+            progress = schedule.steps / most_steps
+        else:
+            # Half a step ahead, so that slow steps end as near the deadline as they can.
+            progress = elapsed * (1 + 0.5 / schedule.steps) / seconds
+        if elapsed - reported > _SECONDS_BETWEEN_REPORTS:
+            left = elapsed * (1 - progress) / progress if most_steps else budget.left
+            on_progress(Progress("Training", min(progress, 1), max(left, 0)))
+            reported = elapsed
+    return schedule.steps

@@ -1,0 +1,1 @@
+"""Sample assignment and losses."""
