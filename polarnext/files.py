@@ -7,10 +7,12 @@ from pathlib import Path
 from polarnext.errors import UserError
 
 
-def check_destination(path: Path) -> None:
-    """Refuse now what would fail only after minutes of work."""
+def check_destination(path: Path, suffix: str) -> None:
+    """Refuse now what would fail only after minutes of work, or would destroy another kind of file."""
     if path.is_dir():
         raise UserError(f"{path} is a folder; give the name of a file to write.")
+    if path.is_file() and path.suffix.lower() not in (suffix, ""):
+        raise UserError(f"{path} exists and is no {suffix} file; choose another name.")
     if not path.parent.is_dir():
         raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(path.parent, os.W_OK):

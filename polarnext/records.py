@@ -57,6 +57,7 @@ class Status(StrEnum):
 
 
 FINISHED_STATUSES = (Status.FINISHED, Status.APPROVED)
+Split = Literal["trained", "held_out"]
 
 
 class Record(BaseModel):

@@ -1,7 +1,11 @@
 """How long jobs tell people where they are and what they did."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,14 @@ OnProgress = Callable[[Progress], None]
 
 def ignore_progress(_: Progress) -> None:
     """For callers with nowhere to show it."""
+
+
+def tracked(items: Sequence[Item], stage: str, on_progress: OnProgress) -> Iterator[Item]:
+    started = time.monotonic()
+    for done, item in enumerate(items):
+        left = (time.monotonic() - started) / done * (len(items) - done) if done else None
+        on_progress(Progress(stage, done / len(items), left))
+        yield item
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

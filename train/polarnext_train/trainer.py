@@ -16,8 +16,9 @@ from polarnext.inference.predictor import Predictor
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.model import PolarNeXt
 from polarnext.recipes import Recipe
+from polarnext.records import Split
 from polarnext.reporting import Notes, OnProgress, Progress, counted, ignore_progress
-from polarnext_datasets.exchange.splits import Split, choose_splits
+from polarnext_datasets.exchange.splits import choose_splits
 from polarnext_datasets.formats.labels import LabelSet
 from polarnext_train.budget import Budget
 from polarnext_train.data.augmentation import training_views
@@ -54,7 +55,7 @@ def train(
     on_progress: OnProgress = ignore_progress,
 ) -> TrainingResult:
     """Trains on the finished images of `labels`, whose files are in `folder`."""
-    check_destination(out)
+    check_destination(out, ".safetensors")
     on_progress(Progress("Reading images", 0))
     samples, held_out, splits = _read_samples(labels, folder, recipe, budget, notes, earlier_splits)
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from polarnext.images import read_image
-from polarnext.records import derived_id
-
-Split = Literal["trained", "held_out"]
+from polarnext.records import Split, derived_id
 
 FEWEST_IMAGES, HELD_OUT_SHARE, MOST_HELD_OUT = 15, 0.1, 30
 # Of a fingerprint's 64 bits, how many may differ between near-duplicates.

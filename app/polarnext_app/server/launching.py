@@ -1,0 +1,54 @@
+"""What `polarnext annotate` does, in the order that gets people to work soonest."""
+
+# ruff: noqa: PLC0415
+
+import contextlib
+import errno
+import socket
+
+from polarnext.errors import UserError
+from polarnext_app.server.guards import is_loopback
+from polarnext_app.server.workspace import Workspace
+from polarnext_app.terminal import say
+from polarnext_datasets.store.models import current_model
+from polarnext_datasets.store.project import Location
+
+DEFAULT_PORT = 7860
+
+
+def run_annotator(location: Location | None, host: str, port: int | None, browser: bool) -> None:
+    """Without a location, opens the demo. Runs until interrupted."""
+    listener = _listen(host, port)
+    shared = not is_loopback(listener.getsockname()[0])
+    with listener, contextlib.closing(Workspace(shared)) as workspace:
+        if location:
+            say(workspace.open(location))
+        else:
+            _open_demo(workspace)
+        # Gradio takes seconds to import; the workers load the model meanwhile.
+        from polarnext_app.server.application import serve
+
+        with contextlib.suppress(KeyboardInterrupt):
+            serve(workspace, listener, browser)
+
+
+def _open_demo(workspace: Workspace) -> None:
+    from polarnext_app.workflows.demo import TRAINING_MINUTES, demo_project
+
+    location = demo_project()
+    workspace.open(location)
+    if not current_model(workspace.project(workspace.latest_key)):
+        workspace.scheduler.start_training(location, TRAINING_MINUTES)
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    """Without a port: the default one, or the next that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    choices = list(range(DEFAULT_PORT, DEFAULT_PORT + 20)) if port is None else [port]
+    while True:
+        try:
+            return socket.create_server((host, choice := choices.pop(0)), family=family)
+        except OSError as error:
+            if not choices or error.errno != errno.EADDRINUSE:
+                reason = str(error.strerror).partition(" (")[0]
+                raise UserError(f"Cannot listen on {host} port {choice}: {reason}.") from error

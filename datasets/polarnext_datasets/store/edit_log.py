@@ -1,0 +1,146 @@
+"""The only way that labels change: an operation is checked, applied and logged at once."""
+
+import json
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from polarnext.errors import UserError
+from polarnext.records import Status
+from polarnext_datasets.store.images import image_by_id
+from polarnext_datasets.store.operations import (
+    AnnotationChange,
+    Change,
+    ClassChange,
+    Operation,
+    Receipt,
+    RecordChange,
+    StatusChange,
+)
+from polarnext_datasets.store.project import Project
+
+_TABLES = {"annotation": "annotations", "rejection": "rejections", "class": "classes"}
+_STATUS_AFTER_EDIT = {
+    Status.NEW: Status.STARTED,
+    Status.SKIPPED: Status.STARTED,
+    Status.APPROVED: Status.FINISHED,
+}
+_CHANGE: TypeAdapter[Change] = TypeAdapter(Change)
+
+
+class ConflictError(UserError):
+    """The operation would overwrite something that its sender has not seen."""
+
+    def __init__(self, current: dict[int, Any]) -> None:
+        super().__init__("Someone else changed the same object in the meantime.")
+        # What is stored, by the index of each change that expected something else.
+        self.current = current
+
+
+def apply_operation(project: Project, operation: Operation, author: str) -> Receipt:
+    with project.transaction():
+        if done := project.value("SELECT revision FROM operations WHERE id = ?", operation.id):
+            return Receipt(revision=done, stale=True)
+        image_ids = {change.image_id for change in operation.changes} - {None}
+        images = [image_by_id(project, image_id) for image_id in image_ids if image_id is not None]
+        _refuse_conflicts(project, operation)
+        revision = project.value(
+            "INSERT INTO operations (id, kind, author, base_revision) VALUES (?, ?, ?, ?) "
+            "RETURNING revision",
+            *(operation.id, operation.kind, author, operation.base_revision),
+        )
+        changes = [change for change in operation.changes if not isinstance(change, StatusChange)]
+        for change in changes:
+            _write(project, change)
+        _check_classes(project, changes)
+
+        asked = {
+            change.image_id: change.after
+            for change in operation.changes
+            if isinstance(change, StatusChange)
+        }
+        edited = {change.image_id for change in changes if isinstance(change, AnnotationChange)}
+        logged: list[Change] = [*changes]
+        for image in images:
+            implied = _STATUS_AFTER_EDIT.get(image.status) if image.id in edited else None
+            status = asked.get(image.id) or implied or image.status
+            project.run(
+                "UPDATE images SET status = ?, revision = ? WHERE id = ?", status, revision, image.id
+            )
+            if status != image.status:
+                logged.append(StatusChange(image_id=image.id, before=image.status, after=status))
+        for entry in logged:
+            row = (revision, entry.image_id, entry.model_dump_json())
+            project.run("INSERT INTO changes VALUES (?, ?, ?)", *row)
+        stale = any(image.revision > operation.base_revision for image in images)
+        return Receipt(revision=revision, stale=stale)
+
+
+def history(project: Project, image_id: int) -> list[tuple[str, Operation]]:
+    """The author of each operation on the image, with its changes there, oldest first."""
+    rows = project.run(
+        "SELECT * FROM changes JOIN operations USING (revision) WHERE image_id = ? "
+        "ORDER BY revision, changes.rowid",
+        image_id,
+    )
+    entries: dict[str, tuple[str, Operation]] = {}
+    for row in rows:
+        empty = Operation(
+            id=row["id"], kind=row["kind"], base_revision=row["base_revision"], changes=[]
+        )
+        _, operation = entries.setdefault(row["id"], (row["author"], empty))
+        operation.changes.append(_CHANGE.validate_json(row["change"]))
+    return list(entries.values())
+
+
+def latest_revision(project: Project) -> int:
+    return project.value("SELECT coalesce(max(revision), 0) FROM operations")
+
+
+def _refuse_conflicts(project: Project, operation: Operation) -> None:
+    """Comparing values, not revisions, lets two people edit different objects of one image."""
+    current = {}
+    for index, change in enumerate(operation.changes):
+        if isinstance(change, StatusChange):
+            continue
+        rows = project.run(f"SELECT * FROM {_TABLES[change.entity]} WHERE id = ?", change.id)
+        if rows and change.image_id is not None and rows[0]["image_id"] != change.image_id:
+            raise UserError(f"The {change.entity} {change.id} belongs to another image.")
+        stored = json.loads(rows[0]["value"]) if rows and not rows[0]["deleted"] else None
+        sides = (change.before, change.after)
+        if stored not in (side and side.model_dump(mode="json") for side in sides):
+            current[index] = stored
+    if current:
+        raise ConflictError(current)
+
+
+def _write(project: Project, change: RecordChange) -> None:
+    table = _TABLES[change.entity]
+    if change.after is None:
+        project.run(f"UPDATE {table} SET deleted = 1 WHERE id = ?", change.id)
+        return
+    row: dict[str, object] = {"id": change.id, "value": change.after.model_dump_json()}
+    if change.image_id is not None:
+        row["image_id"] = change.image_id
+    project.run(
+        f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) "
+        "ON CONFLICT (id) DO UPDATE SET value = excluded.value, deleted = 0",
+        *row.values(),
+    )
+
+
+def _check_classes(project: Project, changes: list[RecordChange]) -> None:
+    """No annotation may be left without its class."""
+    used = {
+        change.after.class_id
+        for change in changes
+        if isinstance(change, AnnotationChange) and change.after
+    }
+    for class_id in used:
+        if not project.value("SELECT 1 FROM classes WHERE id = ? AND NOT deleted", class_id):
+            raise UserError(f"The class {class_id} does not exist.")
+    in_use = "SELECT 1 FROM annotations WHERE NOT deleted AND json_extract(value, '$.class_id') = ?"
+    for change in changes:
+        removed = isinstance(change, ClassChange) and change.after is None
+        if removed and project.value(f"{in_use} LIMIT 1", change.id):
+            raise UserError("A class that annotations still use cannot be deleted.")

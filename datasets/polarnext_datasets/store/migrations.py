@@ -1,0 +1,62 @@
+"""The schema. Version n is the result of the first n steps; a released step never changes."""
+
+import sqlite3
+from pathlib import Path
+
+from polarnext.errors import UserError
+
+# `coco_id` columns have no type, so that they keep a number or text as it came.
+_FIRST_SCHEMA = """
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE models (id INTEGER PRIMARY KEY, file TEXT NOT NULL, card TEXT NOT NULL,
+    class_ids TEXT NOT NULL);
+CREATE TABLE images (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL UNIQUE,
+    sort_key TEXT NOT NULL,
+    status TEXT NOT NULL DEFAULT 'new',
+    revision INTEGER NOT NULL DEFAULT 0,
+    missing INTEGER NOT NULL DEFAULT 0,
+    width INTEGER, height INTEGER, file_size INTEGER, modified_ns INTEGER, content_hash TEXT,
+    split TEXT,
+    proposed_by INTEGER REFERENCES models,
+    coco_id UNIQUE, fields TEXT);
+CREATE INDEX images_in_order ON images (missing, sort_key, status);
+CREATE TABLE classes (id TEXT PRIMARY KEY, value TEXT NOT NULL,
+    deleted INTEGER NOT NULL DEFAULT 0, coco_id UNIQUE, fields TEXT);
+CREATE TABLE annotations (id TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images,
+    value TEXT NOT NULL, deleted INTEGER NOT NULL DEFAULT 0,
+    coco_id UNIQUE, fields TEXT, verbatim TEXT);
+CREATE INDEX annotations_by_image ON annotations (image_id, deleted);
+CREATE TABLE rejections (id TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images,
+    value TEXT NOT NULL, deleted INTEGER NOT NULL DEFAULT 0);
+CREATE INDEX rejections_by_image ON rejections (image_id, deleted);
+CREATE TABLE proposals (id TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images,
+    model_id INTEGER REFERENCES models, value TEXT NOT NULL);
+CREATE INDEX proposals_by_image ON proposals (image_id);
+CREATE TABLE operations (revision INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL, author TEXT NOT NULL, base_revision INTEGER NOT NULL,
+    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP);
+CREATE TABLE changes (revision INTEGER NOT NULL REFERENCES operations,
+    image_id INTEGER REFERENCES images, change TEXT NOT NULL);
+CREATE INDEX changes_by_image ON changes (image_id, revision);
+CREATE TABLE exchanges (image_id INTEGER PRIMARY KEY REFERENCES images, value TEXT NOT NULL)
+"""
+_STEPS = (_FIRST_SCHEMA,)
+SCHEMA_VERSION = len(_STEPS)
+
+
+def stored_version(database: sqlite3.Connection, path: Path) -> int:
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
+        raise UserError(f"{path} was written by a newer PolarNeXt; upgrade to open it.")
+    return version
+
+
+def migrate(database: sqlite3.Connection, path: Path) -> None:
+    """Call this in a transaction."""
+    for step in _STEPS[stored_version(database, path) :]:
+        # `executescript` would commit first.
+        for statement in step.split(";"):
+            database.execute(statement)
+    database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
