@@ -17,6 +17,7 @@ from polarnext_datasets.store.images import ImageRecord, Neighbours
 class ModelSummary(Record):
     id: int
     recipe: str
+    class_ids: list[str]
     score_threshold: float
     trained_images: int
     held_out_images: int

@@ -78,6 +78,7 @@ def overview(project: OpenProject, jobs: Jobs) -> Overview:
             else ModelSummary(
                 id=model.id,
                 recipe=model.card.recipe.name,
+                class_ids=model.class_ids,
                 **model.card.model_dump(exclude={"recipe", "classes"}),
             ),
             job=job,

@@ -1,0 +1,185 @@
+// The geometry that pointing and dragging need, in image pixels.
+
+/** @import { Outline, Point, StartingPoint } from '../types.js' */
+/** @typedef {{part: number, ring: number, index: number}} VertexPlace */
+/** @typedef {{path: Path2D, parts: Path2D[], box: number[]}} Shape */
+
+export const RAY_COUNT = 36;
+/** @type {WeakMap<Outline, Shape>} Outlines are never changed in place. */
+const shapes = new WeakMap();
+
+/** @param {Outline} outline */
+export function shapeOf(outline) {
+  let shape = shapes.get(outline);
+  if (shape) return shape;
+  const box = [Infinity, Infinity, -Infinity, -Infinity];
+  shape = { path: new Path2D(), parts: outline.map(() => new Path2D()), box };
+  for (const { place, from } of edgesOf(outline)) {
+    const [path, [x, y]] = [shape.parts[place.part], from];
+    if (place.index) path.lineTo(x, y);
+    else path.moveTo(x, y);
+    if (2 * place.index + 2 === outline[place.part][place.ring].length) path.closePath();
+    box.splice(0, 4, Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y));
+  }
+  for (const part of shape.parts) shape.path.addPath(part);
+  shapes.set(outline, shape);
+  return shape;
+}
+
+/**
+ * @param {Outline} outline
+ * @returns {Generator<{place: VertexPlace, from: Point, to: Point}>}
+ */
+export function* edgesOf(outline) {
+  for (const [part, rings] of outline.entries()) {
+    for (const [ring, values] of rings.entries()) {
+      for (let at = 0; at < values.length; at += 2) {
+        const next = (at + 2) % values.length;
+        const place = { part, ring, index: at / 2 };
+        yield { place, from: [values[at], values[at + 1]], to: [values[next], values[next + 1]] };
+      }
+    }
+  }
+}
+
+/**
+ * @param {Point} a
+ * @param {Point} b
+ */
+export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+
+/** @param {Outline} outline */
+export function boxArea(outline) {
+  const [left, top, right, bottom] = shapeOf(outline).box;
+  return (right - left) * (bottom - top);
+}
+
+/**
+ * @param {Outline} outline
+ * @param {Point} point
+ */
+export function contains(outline, [x, y]) {
+  const [left, top, right, bottom] = shapeOf(outline).box;
+  if (x < left || x > right || y < top || y > bottom) return false;
+  return outline.some((part) => crossingsAt([part], y).filter((at) => at < x).length % 2);
+}
+
+/**
+ * A point well inside, for outlines that no model gave a starting point.
+ * @param {Outline} outline
+ * @returns {Point}
+ */
+export function innerPoint(outline) {
+  const [largest] = outline.map((part) => [part]).sort((a, b) => boxArea(b) - boxArea(a));
+  const [left, top, , bottom] = shapeOf(largest).box;
+  const y = (top + bottom) / 2;
+  const crossings = crossingsAt(largest, y);
+  let [x, widest] = [left, 0];
+  for (let at = 0; at + 1 < crossings.length; at += 2) {
+    const width = crossings[at + 1] - crossings[at];
+    if (width > widest) [x, widest] = [crossings[at] + width / 2, width];
+  }
+  return [x, y];
+}
+
+/**
+ * Each ray's length from the point to its farthest crossing with the outline.
+ * @param {Outline} outline
+ * @param {Point} point
+ */
+export function raysTo(outline, [x, y]) {
+  const edges = [...edgesOf(outline)];
+  return Array.from({ length: RAY_COUNT }, (_, ray) => {
+    const [cos, sin] = direction(ray, RAY_COUNT);
+    let farthest = 0;
+    for (const { from, to } of edges) {
+      const [first, second] = [from, to].map((end) => cos * (end[1] - y) - sin * (end[0] - x));
+      if (first > 0 === second > 0) continue;
+      const [hitX, hitY] = between(from, to, first / (first - second));
+      farthest = Math.max(farthest, cos * (hitX - x) + sin * (hitY - y));
+    }
+    return farthest;
+  });
+}
+
+/**
+ * @param {Pick<StartingPoint, 'x' | 'y' | 'rays'>} start
+ * @returns {Point[]}
+ */
+export function rayTips({ x, y, rays }) {
+  return rays.map((length, ray) => {
+    const [cos, sin] = direction(ray, rays.length);
+    return [x + length * cos, y + length * sin];
+  });
+}
+
+/**
+ * The nearest vertex within reach, or else the nearest point on an edge, which is not one yet.
+ * @param {Outline} outline
+ * @param {Point} point
+ * @param {number} reach
+ */
+export function gripNear(outline, point, reach) {
+  /** @type {{place: VertexPlace, at: Point, isVertex: boolean} | null} */
+  let grip = null;
+  let nearest = Infinity;
+  for (const { place, from, to } of edgesOf(outline)) {
+    const [across, down] = [to[0] - from[0], to[1] - from[1]];
+    const along = ((point[0] - from[0]) * across + (point[1] - from[1]) * down) / (across ** 2 + down ** 2);
+    const foot = between(from, to, Math.min(Math.max(along, 0), 1));
+    for (const [at, isVertex] of /** @type {const} */ ([[from, true], [foot, false]])) {
+      const gap = distance(at, point);
+      const rank = isVertex ? gap : gap + reach;
+      if (gap > reach || !(rank < nearest)) continue;
+      nearest = rank;
+      grip = { place: isVertex ? place : { ...place, index: place.index + 1 }, at, isVertex };
+    }
+  }
+  return grip;
+}
+
+/**
+ * A copy with `count` vertices at the place replaced by `points`. A ring that is left with fewer
+ * than three goes, and an outer ring takes its holes along.
+ * @param {Outline} outline
+ * @param {VertexPlace} place
+ * @param {number} count
+ * @param {Point[]} points
+ * @returns {Outline}
+ */
+export function spliced(outline, { part, ring, index }, count, ...points) {
+  const values = outline[part][ring].toSpliced(2 * index, 2 * count, ...points.flat());
+  if (values.length >= 6) return outline.with(part, outline[part].with(ring, values));
+  return ring ? outline.with(part, outline[part].toSpliced(ring, 1)) : outline.toSpliced(part, 1);
+}
+
+/**
+ * Where the outline crosses the height `y`, from left to right.
+ * @param {Outline} outline
+ * @param {number} y
+ */
+function crossingsAt(outline, y) {
+  return [...edgesOf(outline)]
+    .filter(({ from, to }) => from[1] > y !== to[1] > y)
+    .map(({ from, to }) => between(from, to, (y - from[1]) / (to[1] - from[1]))[0])
+    .sort((a, b) => a - b);
+}
+
+/**
+ * @param {Point} from
+ * @param {Point} to
+ * @param {number} share
+ * @returns {Point}
+ */
+function between(from, to, share) {
+  return [from[0] + share * (to[0] - from[0]), from[1] + share * (to[1] - from[1])];
+}
+
+/**
+ * @param {number} ray
+ * @param {number} count
+ */
+function direction(ray, count) {
+  const angle = (2 * Math.PI * ray) / count;
+  return [Math.cos(angle), Math.sin(angle)];
+}

@@ -1,0 +1,124 @@
+// How outlines, rays and handles look. Positions are image pixels; sizes are screen pixels.
+
+import { camera, onScreen, toCanvas } from './camera.js';
+import { raysTo, rayTips, shapeOf } from './geometry.js';
+
+/** @import { Outline, Point } from '../types.js' */
+
+const SHADE = 'rgb(0 0 0 / 0.55)';
+/** From low to high quality. Lightness rises along it, so it reads without colour vision too. */
+export const QUALITY_COLOURS = ['#5b21b6', '#c026d3', '#fb7185', '#fb923c', '#fef08a'];
+
+export class Pen {
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    this.context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  }
+
+  /** Clears the canvas, and takes up the camera's position. */
+  begin() {
+    const [{ context }, ratio] = [this, devicePixelRatio];
+    const [width, height] = [Math.round(camera.width * ratio), Math.round(camera.height * ratio)];
+    if (context.canvas.width !== width || context.canvas.height !== height) {
+      Object.assign(context.canvas, { width, height });
+    }
+    context.reset();
+    const scale = camera.scale * ratio;
+    context.setTransform(scale, 0, 0, scale, camera.left * ratio, camera.top * ratio);
+    context.lineJoin = 'round';
+  }
+
+  /** @param {ImageBitmap} bitmap */
+  image(bitmap) {
+    // Far in, people want to see where one pixel ends.
+    this.context.imageSmoothingEnabled = camera.scale < 6;
+    this.context.imageSmoothingQuality = 'medium';
+    this.context.drawImage(bitmap, 0, 0);
+  }
+
+  /**
+   * @param {Outline} outline
+   * @param {string} colour
+   * @param {{dashed?: boolean, fill?: number, width?: number}} style
+   */
+  outline(outline, colour, { dashed = false, fill = 0, width = 2 }) {
+    const [{ context }, { path, parts }] = [this, shapeOf(outline)];
+    context.fillStyle = colour;
+    context.globalAlpha = fill;
+    for (const part of fill ? parts : []) context.fill(part, 'evenodd');
+    context.globalAlpha = 1;
+    this.line(path, colour, width, dashed);
+  }
+
+  /**
+   * With a dark edge, so that it shows on any photo.
+   * @param {Path2D} path
+   * @param {string} colour
+   * @param {number} width
+   */
+  line(path, colour, width, dashed = false) {
+    const { context } = this;
+    Object.assign(context, { strokeStyle: SHADE, lineWidth: onScreen(width + 1.2) });
+    context.stroke(path);
+    context.setLineDash(dashed ? [onScreen(7), onScreen(5)] : []);
+    Object.assign(context, { strokeStyle: colour, lineWidth: onScreen(width) });
+    context.stroke(path);
+    context.setLineDash([]);
+  }
+
+  /**
+   * @param {Point} start
+   * @param {Outline} outline
+   * @param {string} colour
+   */
+  rays([x, y], outline, colour, opacity = 0.75) {
+    const path = new Path2D();
+    for (const tip of rayTips({ x, y, rays: raysTo(outline, [x, y]) })) {
+      path.moveTo(x, y);
+      path.lineTo(...tip);
+    }
+    const { context } = this;
+    for (const [strokeStyle, width] of /** @type {const} */ ([['rgb(0 0 0 / 0.25)', 2], [colour, 1]])) {
+      Object.assign(context, { strokeStyle, lineWidth: onScreen(width), globalAlpha: opacity });
+      context.stroke(path);
+    }
+    context.globalAlpha = 1;
+  }
+
+  /**
+   * @param {Point} point
+   * @param {number} radius
+   * @param {string} fill
+   */
+  dot([x, y], radius, fill, edge = '#0f172a', edgeWidth = 1.25) {
+    const { context } = this;
+    context.beginPath();
+    context.arc(x, y, onScreen(radius), 0, 2 * Math.PI);
+    Object.assign(context, { fillStyle: fill, strokeStyle: edge, lineWidth: onScreen(edgeWidth) });
+    context.fill();
+    context.stroke();
+  }
+
+  /**
+   * A label whose lower middle is at the point, kept on the canvas.
+   * @param {Point} point
+   * @param {string} text
+   * @param {string} colour
+   */
+  tag(point, text, colour) {
+    const { context } = this;
+    context.save();
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.font = '600 12px Inter, system-ui, sans-serif';
+    const [[x, y], width] = [toCanvas(point), context.measureText(text).width + 12];
+    const left = Math.max(Math.min(x - width / 2, camera.width - width - 2), 2);
+    const top = Math.max(y - 30, 2);
+    context.fillStyle = 'rgb(15 23 42 / 0.88)';
+    context.beginPath();
+    context.roundRect(left, top, width, 20, 5);
+    context.fill();
+    context.fillStyle = colour;
+    context.fillText(text, left + 6, top + 14);
+    context.restore();
+  }
+}

@@ -1,0 +1,59 @@
+// Starts the editor once Gradio has laid out the page.
+
+import { connect } from './api.js';
+import { setUpPointer } from './canvas/pointer.js';
+import { setUpStage } from './canvas/stage.js';
+import { setUpKeys } from './keys.js';
+import { setUpAddingImages } from './panels/adding-images.js';
+import { setUpClassList } from './panels/classes.js';
+import { setUpGuidance } from './panels/guidance.js';
+import { setUpImageList } from './panels/images.js';
+import { setUpModelPanel } from './panels/model.js';
+import { setUpObjectList } from './panels/objects.js';
+import { setUpProjectActions } from './panels/project-actions.js';
+import { setUpToolbar } from './panels/toolbar.js';
+import { onLeaving, openImage, refresh } from './state/navigation.js';
+import { resumeOutbox } from './state/outbox.js';
+import { state } from './state/store.js';
+import { closeDraft, drawTool, isDrawing } from './tools/draw.js';
+import { selectTool, setUpSelectTool } from './tools/select.js';
+import { setUpStartingPoints } from './tools/starting-points.js';
+
+const POLL_MILLISECONDS = 700;
+// One element from each part that Gradio renders on its own.
+const PARTS = ['save-state', 'keys-list', 'image-list', 'viewport', 'object-list', 'model-text', 'train'];
+
+/** @param {number} milliseconds */
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const currentTool = () => (state.tool === 'draw' ? drawTool : selectTool);
+
+export async function start() {
+  await connect();
+  while (!PARTS.every((id) => document.getElementById(id))) await pause(10);
+
+  setUpStage((pen) => currentTool().paint(pen));
+  setUpPointer(currentTool);
+  setUpSelectTool();
+  setUpStartingPoints();
+  setUpKeys();
+  setUpToolbar();
+  setUpGuidance();
+  setUpImageList();
+  setUpClassList();
+  setUpObjectList();
+  setUpModelPanel();
+  setUpAddingImages();
+  setUpProjectActions();
+  onLeaving(closeDraft);
+  addEventListener('beforeunload', (event) => {
+    if (state.outbox.length || isDrawing()) event.preventDefault();
+  });
+
+  resumeOutbox();
+  openImage(Number(new URLSearchParams(location.search).get('image')) || null);
+  for (;;) {
+    // An outage shows where it matters: on the first edit that cannot be saved.
+    await refresh().catch(() => {});
+    await pause(POLL_MILLISECONDS);
+  }
+}

@@ -1,0 +1,91 @@
+// The records that the server sends and takes; see records.py and server/messages.py.
+
+/** @typedef {[number, number]} Point */
+/** @typedef {number[][][]} Outline Parts, each of rings, each of x0, y0, x1, y1, ... */
+/** @typedef {'new' | 'started' | 'finished' | 'approved' | 'rework' | 'skipped'} Status */
+/** @typedef {{name: string, colour: string}} ObjectClass */
+/** @typedef {{outline: Outline}} Rejection */
+/** @typedef {{x: number, y: number, quality: number, rays: number[]}} StartingPoint */
+
+/**
+ * @typedef {object} Annotation
+ * @property {string} class_id
+ * @property {Outline} outline
+ * @property {'drawn' | 'accepted' | 'corrected' | 'imported' | 'review'} origin
+ * @property {boolean} crowd
+ * @property {Point | null} start
+ */
+
+/**
+ * @typedef {object} Proposal
+ * @property {string} class_id
+ * @property {number} score
+ * @property {Outline} outline
+ * @property {StartingPoint | null} start
+ * @property {StartingPoint[]} candidates
+ */
+
+/**
+ * @template {string} Entity, Value
+ * @typedef {{entity: Entity, id: string, image_id: number | null, before: Value | null,
+ *   after: Value | null}} RecordChange
+ */
+/** @typedef {{entity: 'status', image_id: number, before: Status, after: Status}} StatusChange */
+/**
+ * @typedef {RecordChange<'annotation', Annotation> | RecordChange<'rejection', Rejection>
+ *   | RecordChange<'class', ObjectClass> | StatusChange} Change
+ */
+/** @typedef {{id: string, kind: string, base_revision: number, changes: Change[]}} Operation */
+/** @typedef {{revision: number, stale: boolean}} Receipt */
+
+/**
+ * @typedef {object} ImageState
+ * @property {{id: number, path: string, status: Status, revision: number}} image
+ * @property {Record<string, Annotation>} annotations
+ * @property {Record<string, Rejection>} rejections
+ * @property {{position: number, previous: number | null, following: number | null,
+ *   to_do: number[]}} neighbours
+ */
+
+/**
+ * @typedef {object} ProposalSet
+ * @property {number | null} model_id
+ * @property {Record<string, Proposal>} proposals
+ * @property {Record<string, string[]>} answers
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} name
+ * @property {string} folder
+ * @property {number} revision
+ * @property {Record<Status, number>} counts
+ * @property {number | null} first_image
+ * @property {Record<string, ObjectClass>} classes
+ * @property {string[]} palette
+ * @property {{id: number, recipe: string, class_ids: string[], score_threshold: number,
+ *   trained_images: number, held_out_images: number, held_out_ap: number | null} | null} model
+ * @property {{id: string, state: 'running' | 'done' | 'failed' | 'cancelled', account: string[],
+ *   progress: {stage: string, fraction: number, seconds_left: number | null}} | null} job
+ */
+
+/** @typedef {{id: number, path: string, status: Status, annotations: number}} ListedImage */
+
+/**
+ * What one of the page's Gradio buttons did.
+ * @typedef {{lines: string[], failed?: boolean, download?: boolean, link?: string,
+ *   project?: string, proposals?: boolean}} Outcome
+ */
+
+/**
+ * An annotation or a proposal, as the screen treats both.
+ * @typedef {object} Shown
+ * @property {string} id
+ * @property {string} classId
+ * @property {Outline} outline
+ * @property {Point | null} start
+ * @property {Annotation | null} annotation
+ * @property {Proposal | null} proposal
+ */
+
+export {};
