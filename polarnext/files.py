@@ -8,7 +8,7 @@ from polarnext.errors import UserError
 
 
 def check_destination(path: Path, suffix: str) -> None:
-    """Refuse now what would fail only after minutes of work, or would destroy another kind of file."""
+    """Refuses what would fail only after minutes of work, or replace another kind of file."""
     if path.is_dir():
         raise UserError(f"{path} is a folder; give the name of a file to write.")
     if path.is_file() and path.suffix.lower() not in (suffix, ""):

@@ -42,7 +42,9 @@ class Format(StrEnum):
 @app.command()
 def annotate(
     folder: Annotated[Path | None, typer.Argument(help="A folder of images.")] = None,
-    host: Annotated[str, typer.Option(help="Beyond loopback, the address has a key.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="Beyond loopback, the address has a key.")
+    ] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 7860.")] = None,
     browser: Browser = True,
     project: State = None,
@@ -50,7 +52,7 @@ def annotate(
     """Open the annotator; without FOLDER, on a demo."""
     if folder is None and project is not None:
         raise UserError("--project needs a FOLDER of images.")
-    location = folder and _location(folder, project)
+    location = _location(folder, project) if folder else None
     from polarnext_app.server.launching import run_annotator
 
     run_annotator(location, host, port, browser)
@@ -194,6 +196,8 @@ def _location(folder: Path, state: Path | None) -> "Location":
 
 def main() -> None:
     try:
-        app(prog_name="polarnext")
+        sys.exit(app(prog_name="polarnext", standalone_mode=False))
     except UserError as error:
         sys.exit(str(error))
+    except typer.TyperException as error:
+        sys.exit(error.format_message())

@@ -24,7 +24,14 @@ _ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 # Each sprite pixel's place, from -1 to 1.
 _X, _Y = np.meshgrid(*[np.linspace(-1, 1, _SPRITE)] * 2)
 # Centre and radius of some coins in scikit-image's photo.
-_COINS = ((335, 44, 27), (155, 51, 21), (270, 119, 23), (347, 187, 29), (46, 260, 26), (173, 261, 26))
+_COINS = (
+    (335, 44, 27),
+    (155, 51, 21),
+    (270, 119, 23),
+    (347, 187, 29),
+    (46, 260, 26),
+    (173, 261, 26),
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,9 @@ def _coin(random: np.random.Generator) -> _Sprite:
     face = data.coins()[y - radius : y + radius, x - radius : x + radius]
     shade = cv2.resize(face.astype(np.float32), (_SPRITE, _SPRITE), interpolation=cv2.INTER_CUBIC)
     metal = ((226, 184, 84), (196, 200, 208), (200, 128, 86))[random.integers(3)]
-    return _Sprite(_shaded(shade / shade.mean(), metal, random), ray_directions(180) * 0.96)
+    return _Sprite(
+        _shaded(0.3 + 0.6 * shade / shade.mean(), metal, random), ray_directions(180) * 0.96
+    )
 
 
 def _starfish(random: np.random.Generator) -> _Sprite:
@@ -88,7 +97,7 @@ def make_demo(folder: Path, count: int = 24) -> LabelSet:
 
 
 def _scene(random: np.random.Generator) -> tuple[Floats, list[LabelledObject]]:
-    stones = np.rot90(data.gravel(), random.integers(4))
+    stones = np.rot90(data.gravel(), int(random.integers(4)))
     stones = np.pad(stones, ((0, HEIGHT - len(stones)), (0, WIDTH - len(stones))), "reflect") / 255
     light = cv2.resize(random.uniform(0.8, 1.05, (3, 4)), (WIDTH, HEIGHT), None, 0, 0, 2)
     sand = random.uniform(0.92, 1.04) * np.array([214, 194, 164])

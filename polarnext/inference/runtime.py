@@ -17,7 +17,9 @@ class Runtime:
     def best(cls) -> Self:
         """A GPU if there is one. Emulated bfloat16 is slower than float32, so it is never used."""
         if torch.cuda.is_available():
-            return cls(torch.device("cuda"), torch.cuda.is_bf16_supported(including_emulation=False))
+            return cls(
+                torch.device("cuda"), torch.cuda.is_bf16_supported(including_emulation=False)
+            )
         if torch.backends.mps.is_available():
             return cls(torch.device("mps"), bfloat16=False)
         features = torch.cpu.get_capabilities()
@@ -26,8 +28,8 @@ class Runtime:
 
     def place(self, model: PolarNeXt) -> PolarNeXt:
         model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if model.frozen and self.bfloat16:
-            model.encoder.bfloat16()
+        if model.frozen:
+            model.encoder.to(torch.bfloat16 if self.bfloat16 else torch.float32)
         return model
 
     def autocast(self) -> torch.autocast:

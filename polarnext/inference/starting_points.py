@@ -36,7 +36,7 @@ class StartingPoints:
         return sorted(cells, key=lambda cell: -self.qualities[cell])
 
     def strongest_class(self, shape: shapely.MultiPolygon, cell: int) -> tuple[int, float]:
-        """The class index and score of the best cell in the shape; only central cells learn them."""
+        """The class index and score of the shape's best cell; only central cells learn them."""
         best = max([cell, *self._cells_in(shape)], key=self._scores.__getitem__)
         return int(self._classes[best]), float(self._scores[best])
 

@@ -1,5 +1,6 @@
 """Pretrained networks that turn pixels into feature maps."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
@@ -83,6 +84,12 @@ class FrozenEncoder(nn.Module):
         tokens = self.meaning(patches).last_hidden_state[:, 1:].to(images.dtype)
         meaning = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
         return [images, *self.edges(images), meaning]
+
+
+@functools.cache
+def frozen_encoder() -> FrozenEncoder:
+    """One for the whole process, so that a new checkpoint loads in a moment."""
+    return FrozenEncoder()
 
 
 def _attention(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from polarnext.checkpoints import Weights
-from polarnext.networks.encoders import FrozenEncoder, ResNetEncoder
+from polarnext.networks.encoders import ResNetEncoder, frozen_encoder
 from polarnext.networks.polar_head import DenseOutput, PolarHead
 from polarnext.networks.pyramid import PaperPyramid, SmallPyramid
 from polarnext.networks.refiner import ContourRefiner
@@ -18,7 +18,7 @@ class PolarNeXt(nn.Module):
         """A frozen encoder is always pretrained, since checkpoints do not hold its weights."""
         super().__init__()
         self.frozen = recipe.encoder == "frozen"
-        self.encoder = FrozenEncoder() if self.frozen else ResNetEncoder(pretrained)
+        self.encoder = frozen_encoder() if self.frozen else ResNetEncoder(pretrained)
         pyramid = SmallPyramid if self.frozen else PaperPyramid
         self.pyramid = pyramid(self.encoder.channels, recipe)
         self.head = PolarHead(recipe, class_count)

@@ -66,7 +66,10 @@ class PolarHead(nn.Module):
         self.recipe = recipe
         self.towers = nn.ModuleList(
             nn.Sequential(
-                *(conv_block(recipe.channels, recipe.norm_groups) for _ in range(recipe.tower_depth))
+                *(
+                    conv_block(recipe.channels, recipe.norm_groups)
+                    for _ in range(recipe.tower_depth)
+                )
             )
             for _ in range(1 if recipe.shared_tower else 2)
         )

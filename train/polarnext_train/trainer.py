@@ -14,6 +14,7 @@ from polarnext.errors import UserError
 from polarnext.files import check_destination
 from polarnext.inference.predictor import Predictor
 from polarnext.inference.runtime import Runtime
+from polarnext.networks.encoders import frozen_encoder
 from polarnext.networks.model import PolarNeXt
 from polarnext.recipes import Recipe
 from polarnext.records import Split
@@ -60,9 +61,12 @@ def train(
     samples, held_out, splits = _read_samples(labels, folder, recipe, budget, notes, earlier_splits)
 
     on_progress(Progress("Loading the pretrained model", 0))
-    torch.manual_seed(seed)
     random, runtime = np.random.default_rng(seed), Runtime.best()
     with budget.paused():
+        if recipe.encoder == "frozen":
+            # Building it draws random numbers, but only the first time.
+            frozen_encoder()
+        torch.manual_seed(seed)
         model = runtime.place(PolarNeXt(recipe, len(labels.classes)))
     if recipe.automatic:
         recipe = fit_side_to_objects(recipe, samples)

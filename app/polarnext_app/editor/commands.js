@@ -6,7 +6,7 @@ import { repaintAll } from './canvas/stage.js';
 import { notify } from './panels/notices.js';
 import { accept, chooseClass } from './state/edits.js';
 import { undo } from './state/history.js';
-import { openImage } from './state/navigation.js';
+import { hasNewerModel, loadProposals, openImage } from './state/navigation.js';
 import { flush } from './state/outbox.js';
 import { state, update, view } from './state/store.js';
 import { closeDraft, discardDraft, isDrawing, takeBackVertex } from './tools/draw.js';
@@ -16,6 +16,13 @@ import { deleteSelection } from './tools/select.js';
 export function useTool(tool) {
   if (tool !== state.tool) closeDraft();
   update({ tool, selected: tool === 'draw' ? null : state.selected, hovered: null });
+}
+
+export function showNewProposals() {
+  if (!hasNewerModel()) return;
+  // Proposals are checked with the select tool, unless a polygon is under way.
+  if (!isDrawing()) useTool('select');
+  loadProposals();
 }
 
 export function confirm() {
@@ -58,5 +65,6 @@ export function zoomBy(factor) {
 
 export async function saveNow() {
   await flush();
-  if (!state.outbox.length) notify(['Everything is saved. Edits save themselves as you make them.']);
+  if (!state.outbox.length)
+    notify(['Everything is saved. Edits save themselves as you make them.']);
 }

@@ -5,15 +5,22 @@ import * as commands from './commands.js';
 import { byId, element } from './dom.js';
 import { finish, skip } from './state/edits.js';
 import { redo } from './state/history.js';
-import { hasNewerModel, loadProposals } from './state/navigation.js';
 
 const showKeys = () => byId('keys-dialog', HTMLDialogElement).showModal();
 
 /** @type {{keys: string[], text: string, run: () => unknown, repeats?: true}[]} */
 const BINDINGS = [
   { keys: ['F', 'Ctrl+Enter'], text: 'Accept the shown proposals, finish, and go on', run: finish },
-  { keys: ['Enter'], text: 'Close the polygon, or accept the selected proposal', run: commands.confirm },
-  { keys: ['Delete', 'Backspace'], text: 'Delete the vertex or object, or reject the proposal', run: commands.deleteSomething },
+  {
+    keys: ['Enter'],
+    text: 'Close the polygon, or accept the selected proposal',
+    run: commands.confirm,
+  },
+  {
+    keys: ['Delete', 'Backspace'],
+    text: 'Delete the vertex or object, or reject the proposal',
+    run: commands.deleteSomething,
+  },
   { keys: ['P', 'N'], text: 'Draw polygons', run: () => commands.useTool('draw') },
   { keys: ['V'], text: 'Select and correct', run: () => commands.useTool('select') },
   { keys: ['Escape'], text: 'Cancel, or let go of the selection', run: commands.cancel },
@@ -22,7 +29,7 @@ const BINDINGS = [
   { keys: ['A'], text: 'Previous image', run: commands.openPrevious, repeats: true },
   { keys: ['D'], text: 'Next image', run: commands.openFollowing, repeats: true },
   { keys: ['S'], text: 'Skip this image', run: skip },
-  { keys: ['G'], text: "Get a newer model's proposals", run: () => hasNewerModel() && loadProposals() },
+  { keys: ['G'], text: "Get a newer model's proposals", run: commands.showNewProposals },
   { keys: ['R'], text: 'Rays for the selected object, all, or none', run: commands.cycleRays },
   { keys: ['0'], text: 'Fit the image', run: commands.fitImage },
   { keys: ['+', '='], text: 'Zoom in', run: () => commands.zoomBy(1.4), repeats: true },

@@ -21,7 +21,15 @@ import { setUpStartingPoints } from './tools/starting-points.js';
 
 const POLL_MILLISECONDS = 700;
 // One element from each part that Gradio renders on its own.
-const PARTS = ['save-state', 'keys-list', 'image-list', 'viewport', 'object-list', 'model-text', 'train'];
+const PARTS = [
+  'save-state',
+  'keys-list',
+  'image-list',
+  'viewport',
+  'object-list',
+  'model-text',
+  'train',
+];
 
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,6 +1,7 @@
 """Who gets the processor: prompts, then preparing the next images, then training."""
 
 import contextlib
+import functools
 import threading
 from collections import deque
 from concurrent.futures import Future
@@ -16,6 +17,8 @@ from polarnext_datasets.store.project import Location
 _WORKFLOWS = "polarnext_app.workflows"
 # Someone paging quickly through images no longer needs the ones that they passed.
 _MOST_PREPARATIONS = 3
+# This long before a model is ready, the process that answers clicks starts loading.
+_WARM_UP_SECONDS = 5
 
 _Call = tuple[str, tuple[Any, ...]]
 
@@ -83,7 +86,9 @@ class Scheduler:
     def _feed_model(self) -> None:
         while True:
             with self._work_waits:
-                self._work_waits.wait_for(lambda: self._prompts or self._preparations or self._closed)
+                self._work_waits.wait_for(
+                    lambda: self._prompts or self._preparations or self._closed
+                )
                 if self._closed:
                     return
                 (function, arguments), answer = (
@@ -98,10 +103,14 @@ class Scheduler:
                 answer.set_exception(error)
 
     def _train(self, location: Location, minutes: float) -> None:
+        warm_up = functools.cache(lambda: self.prepare("warm_up", location))
+
         def report(progress: Progress) -> None:
             # A cancel may have come before the process existed.
             if self._jobs[location].state == "cancelled":
                 self._training.stop()
+            if progress.seconds_left is not None and progress.seconds_left < _WARM_UP_SECONDS:
+                warm_up()
             self._update(location, progress=progress)
 
         with contextlib.ExitStack() as afterwards:

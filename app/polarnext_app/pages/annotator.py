@@ -12,7 +12,7 @@ from polarnext_app.server.workspace import Workspace
 from polarnext_datasets.formats.coco import LARGEST_FILE
 
 _HERE = Path(__file__).parent
-_MINUTES = [("30 seconds", 0.5), ("1 minute", 1), ("2 minutes", 2), ("5 minutes", 5), ("10 minutes", 10)]
+_MINUTES = [("30 s", 0.5), ("1 min", 1), ("2 min", 2), ("5 min", 5), ("10 min", 10)]
 _START = "() => { import('/editor/main.js').then((editor) => editor.start()); }"
 _HEAD = '<link rel="stylesheet" href="/editor/styles/editor.css">'
 
@@ -76,10 +76,11 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
                         label="Training time",
                         container=False,
                         filterable=False,
+                        min_width=0,
                         elem_id="minutes",
                     )
                     load = _upload("Load…", "load-checkpoint", ".safetensors")
-                    cancel = _button("Cancel training", "cancel-training")
+                    cancel = _button("Cancel", "cancel-training")
 
         key, outcome = gr.Textbox(visible="hidden"), gr.JSON(visible="hidden")
 
@@ -111,7 +112,9 @@ def _wire(
     """The editor supplies the project's key once its edits are saved, and shows the outcome."""
     before = f"async (_, ...rest) => [await window.polarnext.beforeAction({busy!r}), ...rest]"
     after = "(outcome) => { window.polarnext.afterAction(outcome); }"
-    ran = event(action, inputs, outcome, js=before, show_progress="hidden", api_visibility="private")
+    ran = event(
+        action, inputs, outcome, js=before, show_progress="hidden", api_visibility="private"
+    )
     ran.then(None, outcome, js=after)
 
 

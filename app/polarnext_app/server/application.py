@@ -57,7 +57,9 @@ def _explain(_: Request, error: Exception) -> Response:
         problem = error.errors()[0]
         message = f"The request is not valid ({problem['loc'][-1]}: {problem['msg']})."
     current = error.current if isinstance(error, ConflictError) else None
-    return JSONResponse({"message": message, "current": current}, _STATUS_CODES.get(type(error), 422))
+    return JSONResponse(
+        {"message": message, "current": current}, _STATUS_CODES.get(type(error), 422)
+    )
 
 
 def serve(workspace: Workspace, listener: socket.socket, open_browser: bool) -> None:
@@ -65,7 +67,9 @@ def serve(workspace: Workspace, listener: socket.socket, open_browser: bool) -> 
     host, port = listener.getsockname()[:2]
     key = secrets.token_urlsafe(24) if workspace.shared else None
     application = create_application(workspace, key)
-    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    name = (
+        socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    )
     address = f"http://{name}:{port}/" + (f"?key={key}" if key else "")
     # Accepted connections inherit this; without it, small answers wait 40 ms to be sent.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

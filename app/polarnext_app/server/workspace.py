@@ -38,7 +38,9 @@ class Workspace:
 
     def project(self, key: str) -> Project:
         if key not in self._projects:
-            raise UnknownProjectError("This page's folder is not open on the server; open it again.")
+            raise UnknownProjectError(
+                "This page's folder is not open on the server; open it again."
+            )
         return self._projects[key]
 
     def close(self) -> None:

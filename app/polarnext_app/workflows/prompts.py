@@ -6,6 +6,7 @@ from pathlib import Path
 
 from polarnext.errors import UserError
 from polarnext.inference.predictor import Analysis, Predictor
+from polarnext.networks.encoders import frozen_encoder
 from polarnext.records import Outline, Point, Proposal, StartingPoint
 from polarnext.reporting import counted
 from polarnext_app.workflows.labels import local_author
@@ -46,10 +47,13 @@ def candidates_in(location: Location, image_id: int, outline: Outline) -> list[S
 
 
 def warm_up(location: Location) -> None:
-    """Loads the model, if there is one, before anybody waits for it."""
+    """Loads the model, or the bulk of the one being trained, before anybody waits for it."""
     with Project(location) as project:
-        if model := current_model(project):
-            predictor_for(model)
+        model = current_model(project)
+    if model:
+        predictor_for(model)
+    else:
+        frozen_encoder()
 
 
 def adopt_checkpoint(location: Location, checkpoint: Path) -> list[str]:

@@ -71,7 +71,9 @@ def import_labels(
                 if not keep_imported(project, "images", image_id, labelled.id, labelled.fields):
                     notes.add("Images whose id clashes will export under another", path)
             _keep_originals(project, plan.objects, notes)
-            project.set_setting("coco_fields", labels.fields | (project.setting("coco_fields") or {}))
+            project.set_setting(
+                "coco_fields", labels.fields | (project.setting("coco_fields") or {})
+            )
 
     proposals = f" and {counted(plan.proposals, 'proposal')}" if plan.proposals else ""
     summary = (

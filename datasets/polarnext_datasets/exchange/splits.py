@@ -21,7 +21,9 @@ def fingerprint(path: Path) -> int:
     return int.from_bytes(np.packbits(coarse[:, 1:] > coarse[:, :-1]).tobytes())
 
 
-def choose_splits(fingerprints: Mapping[str, int], earlier: Mapping[str, Split]) -> dict[str, Split]:
+def choose_splits(
+    fingerprints: Mapping[str, int], earlier: Mapping[str, Split]
+) -> dict[str, Split]:
     """A split for each image name. Earlier choices stand, and near-duplicates stay together."""
     names = sorted(fingerprints, key=derived_id)
     prints = np.array([fingerprints[name] for name in names], np.uint64)

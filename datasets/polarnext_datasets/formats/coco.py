@@ -20,7 +20,6 @@ from polarnext_datasets.formats.labels import (
 from polarnext_datasets.formats.rle import trace_rle
 
 LARGEST_FILE = 2 * 1024**3
-FINISHED_MARK = "polarnext_finished"
 
 # Well inside SQLite's integers, leaving room to number new things after the largest.
 _Number = Annotated[int, Field(ge=-(2**62), le=2**62)]
@@ -46,7 +45,7 @@ class _Image(_Entry):
     file_name: str
     width: _Side | None = None
     height: _Side | None = None
-    marked_finished: bool = Field(False, alias=FINISHED_MARK)
+    polarnext_finished: bool = False
 
 
 class _Annotation(_Entry):
@@ -99,7 +98,7 @@ def read_coco(content: bytes, name: str, notes: Notes) -> LabelSet:
     for entry in file.images:
         size = (entry.width, entry.height) if entry.width and entry.height else None
         image = LabelledImage(
-            entry.id, entry.file_name, size, [], False, entry.marked_finished, entry.fields
+            entry.id, entry.file_name, size, [], False, entry.polarnext_finished, entry.fields
         )
         # As text, because VIA numbers its images but quotes the numbers in its annotations.
         if images.setdefault(str(entry.id), image).file_name != entry.file_name:
@@ -143,7 +142,7 @@ def _read_object(
     try:
         if isinstance(annotation.segmentation, dict):
             parts = _read_mask(_Rle.model_validate(annotation.segmentation), image)
-            verbatim = annotation.segmentation
+            verbatim: Any = annotation.segmentation
         else:
             rings = _read_polygons(annotation.segmentation or [], called, notes)
             parts = [unbridge_holes(ring) for ring in rings]
@@ -209,7 +208,9 @@ def _image_entry(image: LabelledImage) -> dict[str, Any]:
     assert image.size
     entry = {"id": image.id, "file_name": image.file_name, **image.fields}
     entry["width"], entry["height"] = image.size
-    return entry | ({FINISHED_MARK: True} if image.marked_finished and not image.objects else {})
+    return entry | (
+        {"polarnext_finished": True} if image.marked_finished and not image.objects else {}
+    )
 
 
 def _object_entry(found: LabelledObject, image_id: FileId | None) -> dict[str, Any]:

@@ -32,7 +32,9 @@ def open_dataset(project: Project) -> fo.Dataset:
     dataset = fo.load_dataset(name, reload=True) if exists else fo.Dataset(name, persistent=True)
     for field in FIELDS:
         if not dataset.has_sample_field(field):
-            dataset.add_sample_field(field, fo.EmbeddedDocumentField, embedded_doc_type=fo.Polylines)
+            dataset.add_sample_field(
+                field, fo.EmbeddedDocumentField, embedded_doc_type=fo.Polylines
+            )
     for field, kind in (("image_id", fo.IntField), ("status", fo.StringField)):
         if not dataset.has_sample_field(field):
             dataset.add_sample_field(field, kind)

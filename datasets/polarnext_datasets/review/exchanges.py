@@ -1,6 +1,6 @@
 """What was last exchanged for each image: the base of the three-way merge."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from polarnext.records import Record
 from polarnext_datasets.review.polylines import Form
@@ -24,9 +24,7 @@ class Exchange(BaseModel):
     # A digest of the image's state here, as of the last push.
     pushed: str = ""
     # By field, then by id.
-    labels: dict[str, dict[str, Agreed]] = Field(
-        default_factory=lambda: {field: {} for field in FIELDS}
-    )
+    labels: dict[str, dict[str, Agreed]] = {ANNOTATIONS: {}, PROPOSALS: {}}
 
 
 def exchange_marks(project: Project) -> dict[int, tuple[str, str, str]]:
@@ -40,7 +38,9 @@ def load_exchange(project: Project, image_id: int, sample_id: str) -> Exchange:
     """A sample that was deleted and made again shares no history with us."""
     stored = project.value("SELECT value FROM exchanges WHERE image_id = ?", image_id)
     exchange = stored and Exchange.model_validate_json(stored)
-    return exchange if exchange and exchange.sample_id == sample_id else Exchange(sample_id=sample_id)
+    return (
+        exchange if exchange and exchange.sample_id == sample_id else Exchange(sample_id=sample_id)
+    )
 
 
 def save_exchange(project: Project, image_id: int, exchange: Exchange) -> None:

@@ -42,4 +42,7 @@ def read_form(polyline: Polyline, size: Size) -> Form | None:
 
 
 def write_form(form: Form, size: Size) -> Polyline:
-    return {"label": form.label, "points": [(points_of(ring) / size).tolist() for ring in form.rings]}
+    return {
+        "label": form.label,
+        "points": [(points_of(ring) / size).tolist() for ring in form.rings],
+    }

@@ -1,4 +1,4 @@
-"""The ids that images, classes and annotations have in label files. Once given, one never changes."""
+"""The ids of images, classes and annotations in label files. Once given, one never changes."""
 
 import json
 from typing import Any, Literal

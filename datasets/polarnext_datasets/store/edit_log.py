@@ -65,7 +65,10 @@ def apply_operation(project: Project, operation: Operation, author: str) -> Rece
             implied = _STATUS_AFTER_EDIT.get(image.status) if image.id in edited else None
             status = asked.get(image.id) or implied or image.status
             project.run(
-                "UPDATE images SET status = ?, revision = ? WHERE id = ?", status, revision, image.id
+                "UPDATE images SET status = ?, revision = ? WHERE id = ?",
+                status,
+                revision,
+                image.id,
             )
             if status != image.status:
                 logged.append(StatusChange(image_id=image.id, before=image.status, after=status))

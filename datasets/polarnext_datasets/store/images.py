@@ -90,7 +90,9 @@ def neighbours_of(project: Project, image_id: int, ahead: int = 2) -> Neighbours
     to_do = [
         row["id"]
         for side in (after, before)
-        for row in project.run(f"SELECT id {side} AND {TO_DO} ORDER BY sort_key LIMIT ?", key, ahead)
+        for row in project.run(
+            f"SELECT id {side} AND {TO_DO} ORDER BY sort_key LIMIT ?", key, ahead
+        )
     ]
     return Neighbours(
         position=project.value(f"SELECT count(*) {before}", key),

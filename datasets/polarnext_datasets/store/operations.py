@@ -52,7 +52,7 @@ class Operation(Record):
     id: Id = Field(default_factory=new_id)
     kind: Annotated[str, StringConstraints(max_length=40)]
     # The newest revision that the sender had seen of the images that it changes.
-    base_revision: int = Field(0, ge=0, lt=2**63)
+    base_revision: int = Field(default=0, ge=0, lt=2**63)
     changes: list[Change]
 
 

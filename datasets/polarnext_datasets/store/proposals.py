@@ -12,7 +12,9 @@ _SAME_OBJECT, _SAME_OBJECT_IN_ANOTHER_CLASS = 0.5, 0.7
 
 
 def proposals_of(project: Project, image_id: int) -> dict[str, Proposal]:
-    rows = project.run("SELECT id, value FROM proposals WHERE image_id = ? ORDER BY rowid", image_id)
+    rows = project.run(
+        "SELECT id, value FROM proposals WHERE image_id = ? ORDER BY rowid", image_id
+    )
     return {row["id"]: Proposal.model_validate_json(row["value"]) for row in rows}
 
 
@@ -22,7 +24,9 @@ def store_proposals(
     """Replaces an earlier model's proposals. Imported ones stay, and are not doubled."""
     with project.transaction():
         # Two workers may reach one image; the first keeps the ids that a page already shows.
-        if (project.value("SELECT proposed_by FROM images WHERE id = ?", image_id) or 0) >= model_id:
+        if (
+            project.value("SELECT proposed_by FROM images WHERE id = ?", image_id) or 0
+        ) >= model_id:
             return
         project.run("DELETE FROM proposals WHERE image_id = ? AND model_id IS NOT NULL", image_id)
         imported = [to_shape(found.outline) for found in proposals_of(project, image_id).values()]
@@ -39,7 +43,9 @@ def add_proposal(
 ) -> bool:
     """False if it was there already. Imported proposals have no model."""
     row = (proposal_id, image_id, model_id, proposal.model_dump_json())
-    return bool(project.run("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?) RETURNING 1", *row))
+    return bool(
+        project.run("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?) RETURNING 1", *row)
+    )
 
 
 def answers_to(

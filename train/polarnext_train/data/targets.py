@@ -120,7 +120,9 @@ def build_targets(
     return Targets(objects, candidates, bitmaps, [ignored])
 
 
-def _starting_points(shape: shapely.Geometry, recipe: Recipe, random: np.random.Generator) -> Points:
+def _starting_points(
+    shape: shapely.Geometry, recipe: Recipe, random: np.random.Generator
+) -> Points:
     """Rows of x, y, level, central and inside: multi-layer centre sampling, then inner points."""
     low, high = np.reshape(shape.bounds, (2, 2))
     centre = np.trunc(shapely.get_coordinates(shape.centroid)[0])

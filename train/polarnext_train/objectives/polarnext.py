@@ -80,7 +80,9 @@ def _assign(dense: DenseOutput, places: Tensor, targets: Targets, recipe: Recipe
     costs = class_cost(logits) + ray_loss(rays, central.crossings) + 1 - agreement
     larger_wins = recipe.conflict_winner == "larger"
     claims = -targets.objects.areas[central.owners] if larger_wins else costs
-    return rows[choose_positives(costs, central.owners, places, claims, recipe.positives_per_object)]
+    return rows[
+        choose_positives(costs, central.owners, places, claims, recipe.positives_per_object)
+    ]
 
 
 def _secondary(places: Tensor, positives: Tensor, targets: Targets) -> Tensor:

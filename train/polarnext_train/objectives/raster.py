@@ -24,7 +24,9 @@ def raster_overlap(
     truth_boxes = targets.objects.boxes[candidates.owners]
     boxes = union_boxes(ray_tips(candidates.points, rays), truth_boxes)
     truth = true_masks(targets.bitmaps, candidates.owners, boxes, size)
-    masks = (soft_masks if soft else hard_masks)(candidates.points, rays, boxes, size).to(rays.dtype)
+    masks = (soft_masks if soft else hard_masks)(candidates.points, rays, boxes, size).to(
+        rays.dtype
+    )
     dice = (2 * (masks * truth).sum(1) + 1) / (masks.sum(1) + truth.sum(1) + 1)
     iou = masks.minimum(truth).sum(1) / masks.maximum(truth).sum(1).clamp(min=1e-6)
     return dice, iou.detach()

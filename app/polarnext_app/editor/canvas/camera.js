@@ -22,7 +22,10 @@ export const camera = {
 
 function fittingScale() {
   const { width, height, imageWidth, imageHeight } = camera;
-  return Math.max(Math.min((width - 2 * MARGIN) / imageWidth, (height - 2 * MARGIN) / imageHeight), 1e-3);
+  return Math.max(
+    Math.min((width - 2 * MARGIN) / imageWidth, (height - 2 * MARGIN) / imageHeight),
+    1e-3,
+  );
 }
 
 export function fit() {
@@ -54,7 +57,10 @@ export function zoom(factor, anchor = [camera.width / 2, camera.height / 2]) {
 }
 
 /** @type {(point: Point) => Point} */
-export const toImage = ([x, y]) => [(x - camera.left) / camera.scale, (y - camera.top) / camera.scale];
+export const toImage = ([x, y]) => [
+  (x - camera.left) / camera.scale,
+  (y - camera.top) / camera.scale,
+];
 
 /** @type {(point: Point) => Point} */
 export const toCanvas = ([x, y]) => [x * camera.scale + camera.left, y * camera.scale + camera.top];

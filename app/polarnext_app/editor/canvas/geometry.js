@@ -19,7 +19,14 @@ export function shapeOf(outline) {
     if (place.index) path.lineTo(x, y);
     else path.moveTo(x, y);
     if (2 * place.index + 2 === outline[place.part][place.ring].length) path.closePath();
-    box.splice(0, 4, Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y));
+    box.splice(
+      0,
+      4,
+      Math.min(box[0], x),
+      Math.min(box[1], y),
+      Math.max(box[2], x),
+      Math.max(box[3], y),
+    );
   }
   for (const part of shape.parts) shape.path.addPath(part);
   shapes.set(outline, shape);
@@ -125,9 +132,13 @@ export function gripNear(outline, point, reach) {
   let nearest = Infinity;
   for (const { place, from, to } of edgesOf(outline)) {
     const [across, down] = [to[0] - from[0], to[1] - from[1]];
-    const along = ((point[0] - from[0]) * across + (point[1] - from[1]) * down) / (across ** 2 + down ** 2);
+    const along =
+      ((point[0] - from[0]) * across + (point[1] - from[1]) * down) / (across ** 2 + down ** 2);
     const foot = between(from, to, Math.min(Math.max(along, 0), 1));
-    for (const [at, isVertex] of /** @type {const} */ ([[from, true], [foot, false]])) {
+    for (const [at, isVertex] of /** @type {const} */ ([
+      [from, true],
+      [foot, false],
+    ])) {
       const gap = distance(at, point);
       const rank = isVertex ? gap : gap + reach;
       if (gap > reach || !(rank < nearest)) continue;

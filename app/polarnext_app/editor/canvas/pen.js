@@ -78,7 +78,10 @@ export class Pen {
       path.lineTo(...tip);
     }
     const { context } = this;
-    for (const [strokeStyle, width] of /** @type {const} */ ([['rgb(0 0 0 / 0.25)', 2], [colour, 1]])) {
+    for (const [strokeStyle, width] of /** @type {const} */ ([
+      ['rgb(0 0 0 / 0.25)', 2],
+      [colour, 1],
+    ])) {
       Object.assign(context, { strokeStyle, lineWidth: onScreen(width), globalAlpha: opacity });
       context.stroke(path);
     }

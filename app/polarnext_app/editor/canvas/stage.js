@@ -11,7 +11,7 @@ let pens = null;
 /** @type {(pen: Pen) => void} */
 let paintTool = () => {};
 let restingIsStale = false;
-let frame = 0;
+let framePending = false;
 
 /** @param {(pen: Pen) => void} painter Paints the active layer. */
 export function setUpStage(painter) {
@@ -39,8 +39,10 @@ export function setUpStage(painter) {
 
 /** Repaints the active layer only, which costs the same however many outlines rest below. */
 export function repaint() {
-  frame ||= requestAnimationFrame(() => {
-    frame = 0;
+  if (framePending) return;
+  framePending = true;
+  requestAnimationFrame(() => {
+    framePending = false;
     if (!pens) return;
     if (restingIsStale) paintResting(pens.resting);
     restingIsStale = false;
@@ -65,7 +67,9 @@ function paintResting(pen) {
     const visible = box[0] < right && box[1] < bottom && box[2] > left && box[3] > top;
     if (!visible || object.id === state.selected) continue;
     const { colour } = classOf(object.classId);
-    const style = object.proposal ? { dashed: true } : { fill: object.annotation?.crowd ? 0.08 : 0.28 };
+    const style = object.proposal
+      ? { dashed: true, fill: 0.1, width: 2.5 }
+      : { fill: object.annotation?.crowd ? 0.1 : 0.26 };
     pen.outline(object.outline, colour, style);
     if (state.rays === 'all') {
       const start = object.start ?? innerPoint(object.outline);

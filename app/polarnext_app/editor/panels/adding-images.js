@@ -14,7 +14,8 @@ export function setUpAddingImages() {
     await addImages([...(picker.files ?? [])]);
     picker.value = '';
   };
-  const highlight = (/** @type {boolean} */ on) => byId('viewport').classList.toggle('receiving', on);
+  const highlight = (/** @type {boolean} */ on) =>
+    byId('viewport').classList.toggle('receiving', on);
   addEventListener('dragover', (event) => {
     event.preventDefault();
     highlight(true);
@@ -37,9 +38,12 @@ async function addImages(files) {
     body.set('file', file);
     try {
       // A dropped folder arrives as a file that cannot be read.
-      await file.slice(0, 1).arrayBuffer().catch(() => {
-        throw new Error(`${file.name} is a folder; use Open folder, or drop the images in it.`);
-      });
+      await file
+        .slice(0, 1)
+        .arrayBuffer()
+        .catch(() => {
+          throw new Error(`${file.name} is a folder; use Open folder, or drop the images in it.`);
+        });
       await request('/images', { method: 'POST', body });
     } catch (error) {
       problems.push(/** @type {Error} */ (error).message);

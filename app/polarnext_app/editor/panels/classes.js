@@ -19,26 +19,36 @@ export function setUpClassList() {
 
 function paint() {
   const rows = Object.keys(view.classes).map(rowOf);
-  const advice = element('p', { className: 'advice' }, 'Name what you will outline, such as “car”.');
+  const advice = element(
+    'p',
+    { className: 'advice' },
+    'Name what you will outline, such as “car”.',
+  );
   replaceRows(byId('class-list'), rows.length ? rows : [advice]);
 }
 
 /**
  * @param {string} id
  * @param {number} index
+ * @returns {HTMLElement}
  */
 function rowOf(id, index) {
   const { name, colour } = view.classes[id];
-  const swatch = element('input', { type: 'color', defaultValue: colour, title: `Colour of ${name}` });
+  const swatch = element('input', {
+    type: 'color',
+    defaultValue: colour,
+    title: `Colour of ${name}`,
+  });
   swatch.onchange = () => changeClass(id, { colour: swatch.value });
   const choose = element('button', { className: 'name', onclick: () => chooseClass(id) }, name);
+  const key = index < 9 ? [element('kbd', {}, String(index + 1))] : [];
   return element(
     'div',
     { id: `class-${id}`, className: 'row', ariaCurrent: String(id === state.activeClass) },
     swatch,
     choose,
     iconButton('rename', `Rename ${name}`, () => rename(id, choose)),
-    index < 9 ? element('kbd', {}, String(index + 1)) : '',
+    ...key,
   );
 }
 
@@ -48,7 +58,12 @@ function rowOf(id, index) {
  */
 function rename(id, label) {
   const { name } = view.classes[id];
-  const field = element('input', { type: 'text', value: name, maxLength: 200, ariaLabel: 'Class name' });
+  const field = element('input', {
+    type: 'text',
+    value: name,
+    maxLength: 200,
+    ariaLabel: 'Class name',
+  });
   field.onkeydown = ({ key }) => {
     if (key === 'Escape') field.value = name;
     if (key === 'Escape' || key === 'Enter') byId('active-layer').focus();

@@ -18,7 +18,8 @@ let page = { offset: 0, images: [] };
 let wantedOffset = -1;
 let requests = 0;
 
-export const imageCount = () => Object.values(state.overview?.counts ?? {}).reduce((a, b) => a + b, 0);
+export const imageCount = () =>
+  Object.values(state.overview?.counts ?? {}).reduce((a, b) => a + b, 0);
 export const finishedCount = () => {
   const { finished = 0, approved = 0 } = state.overview?.counts ?? {};
   return finished + approved;
@@ -74,7 +75,11 @@ function paint() {
     const row = element(
       'button',
       { className: 'row', title: `${path}: ${status}`, ariaCurrent: String(isOpen) },
-      element('span', { className: `status ${status}`, role: 'img', ariaLabel: status }, MARKS[status]),
+      element(
+        'span',
+        { className: `status ${status}`, role: 'img', ariaLabel: status },
+        MARKS[status],
+      ),
       element('span', { className: 'name' }, path),
       element('span', { className: 'detail' }, annotations ? String(annotations) : ''),
     );

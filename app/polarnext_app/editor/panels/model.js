@@ -22,14 +22,18 @@ export function setUpModelPanel() {
 
       if (job?.id === watched && job.state === 'failed') notify(job.account, { failed: true });
       // Its first two lines and its last are always there; any others say what was left out.
-      if (job?.id === watched && job.state === 'done') notify(job.account, { brief: job.account.length <= 3 });
+      if (job?.id === watched && job.state === 'done')
+        notify(job.account, { brief: job.account.length <= 3 });
       watched = running ? job.id : null;
     },
   );
 }
 
 function describe() {
-  const [{ model, job }, finished] = [state.overview ?? { model: null, job: null }, finishedCount()];
+  const [{ model, job }, finished] = [
+    state.overview ?? { model: null, job: null },
+    finishedCount(),
+  ];
   if (job?.state === 'running') {
     const { stage, seconds_left } = job.progress;
     const left = seconds_left === null ? '…' : `, ${Math.ceil(seconds_left)} s left.`;
@@ -38,7 +42,8 @@ function describe() {
   if (model) {
     const trained = `Trained on ${counted(model.trained_images, 'image')}.`;
     const held = counted(model.held_out_images, 'held-out image');
-    const judged = model.held_out_ap === null ? '' : ` Mask AP ${model.held_out_ap.toFixed(1)} on ${held}.`;
+    const judged =
+      model.held_out_ap === null ? '' : ` Mask AP ${model.held_out_ap.toFixed(1)} on ${held}.`;
     const more = finished > model.trained_images + model.held_out_images;
     return trained + judged + (more ? ` Train again to learn from all ${finished}.` : '');
   }

@@ -19,9 +19,14 @@ export function setUpObjectList() {
 
 function paint() {
   const [proposals, all] = [proposalCount(), view.objects.length];
-  const parts = [all > proposals && `${all - proposals} done`, proposals && counted(proposals, 'proposal')];
+  const parts = [
+    all > proposals && `${all - proposals} done`,
+    proposals && counted(proposals, 'proposal'),
+  ];
   byId('object-counts').textContent = parts.filter(Boolean).join(', ');
-  const empty = isFinished(view.image) ? 'Finished with nothing in it.' : 'Nothing outlined here yet.';
+  const empty = isFinished(view.image)
+    ? 'Finished with nothing in it.'
+    : 'Nothing outlined here yet.';
   const advice = element('p', { className: 'advice' }, empty);
   replaceRows(byId('object-list'), all ? view.objects.map(rowOf) : [advice]);
 }
@@ -51,7 +56,11 @@ function rowOf({ id, classId, proposal, annotation }) {
     },
     swatch,
     element('button', { className: 'name', onclick: select }, name),
-    element('span', { className: 'detail' }, proposal?.score.toFixed(2) ?? (annotation?.crowd ? 'crowd' : '')),
+    element(
+      'span',
+      { className: 'detail' },
+      proposal?.score.toFixed(2) ?? (annotation?.crowd ? 'crowd' : ''),
+    ),
     proposal ? iconButton('accept', 'Accept', acting(accept)) : '',
     iconButton('remove', proposal ? 'Reject' : 'Delete', acting(remove)),
   );

@@ -23,7 +23,10 @@ export function setUpProjectActions() {
   byId('open-folder')?.addEventListener('click', () => {
     if (form.toggleAttribute('data-open')) form.querySelector('input')?.focus();
   });
-  form.addEventListener('keydown', ({ key }) => key === 'Escape' && form.removeAttribute('data-open'));
+  form.addEventListener(
+    'keydown',
+    ({ key }) => key === 'Escape' && form.removeAttribute('data-open'),
+  );
 
   const chosen = localStorage.getItem(THEME_KEY);
   if (chosen) document.body.classList.toggle('dark', chosen === 'dark');

@@ -47,7 +47,9 @@ export function applyToClasses(classes, operation) {
  * @returns {Change[]}
  */
 export const inverse = (changes) =>
-  changes.map((change) => Object.assign({}, change, { before: change.after, after: change.before }));
+  changes.map((change) =>
+    Object.assign({}, change, { before: change.after, after: change.before }),
+  );
 
 /**
  * @template Value

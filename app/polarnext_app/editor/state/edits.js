@@ -32,7 +32,9 @@ export function addAnnotation(outline, origin, start = null, classId = null) {
 export function amend(kind, object, changes) {
   const before = asAnnotation(object);
   const origin = before.origin === 'accepted' ? 'corrected' : before.origin;
-  perform(kind, [annotationChange(object.id, object.annotation, { ...before, origin, ...changes })]);
+  perform(kind, [
+    annotationChange(object.id, object.annotation, { ...before, origin, ...changes }),
+  ]);
 }
 
 /** @param {Shown} object */
@@ -50,15 +52,21 @@ export function remove(object) {
   const changes = annotation ? [annotationChange(id, annotation, null)] : [];
   const fromModel = !annotation || ['accepted', 'corrected'].includes(annotation.origin);
   if (fromModel && !view.image?.rejections[id]) {
-    changes.push({ entity: 'rejection', id, image_id: imageId(), before: null, after: { outline } });
+    changes.push({
+      entity: 'rejection',
+      id,
+      image_id: imageId(),
+      before: null,
+      after: { outline },
+    });
   }
   perform(annotation ? 'delete' : 'reject', changes);
 }
 
 /** Accepts exactly the proposals on screen, and moves on. */
 export function finish() {
-  // Finishing an image before its proposals appear would teach that it holds nothing.
-  if (!state.bitmap || state.proposing || isOpening()) return;
+  // Finishing before the model's outlines appear would teach that those objects are not there.
+  if (!state.bitmap || state.proposing || state.asking || isOpening()) return;
   settleImage();
   if (!isFinished(view.image)) {
     const accepted = view.objects.filter((object) => object.proposal).map(acceptance);
@@ -146,5 +154,10 @@ function annotationChange(id, before, after) {
  * @returns {Change}
  */
 function statusChange(after) {
-  return { entity: 'status', image_id: imageId(), before: view.image?.image.status ?? 'new', after };
+  return {
+    entity: 'status',
+    image_id: imageId(),
+    before: view.image?.image.status ?? 'new',
+    after,
+  };
 }

@@ -46,7 +46,8 @@ export function send(kind, changes) {
 export function flush() {
   sending ??= sendAll().finally(() => {
     sending = null;
-    if (state.outbox.length && !state.refusal) setTimeout(flush, state.trouble ? RETRY_MILLISECONDS : 0);
+    if (state.outbox.length && !state.refusal)
+      setTimeout(flush, state.trouble ? RETRY_MILLISECONDS : 0);
   });
   return sending;
 }

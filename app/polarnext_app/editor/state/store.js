@@ -24,6 +24,8 @@ export const state = {
   /** @type {ProposalSet | null} */
   proposals: null,
   proposing: false,
+  /** How many clicks are waiting for the model's polygon. */
+  asking: 0,
   threshold: 0.25,
 
   /** @type {'select' | 'draw'} */

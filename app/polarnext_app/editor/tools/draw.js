@@ -10,7 +10,7 @@ import { classOf, state } from '../state/store.js';
 /** @import { Tool } from '../canvas/pointer.js' */
 
 const CLOSING_REACH = 8;
-const DOUBLE_CLICK = { reach: 4, milliseconds: 500 };
+const DOUBLE_CLICK = { reach: 2, milliseconds: 500 };
 
 /** @type {Point[]} */
 let draft = [];
@@ -38,8 +38,12 @@ export function takeBackVertex() {
 }
 
 /** @param {Point | null} point */
-const wouldClose = (point) =>
-  draft.length >= 3 && point !== null && distance(point, draft[0]) < onScreen(CLOSING_REACH);
+function wouldClose(point) {
+  if (draft.length < 3 || !point) return false;
+  // On a small object, the last vertices lie near the first without meaning to close.
+  const extent = Math.max(...draft.map((vertex) => distance(vertex, draft[0])));
+  return distance(point, draft[0]) < Math.min(onScreen(CLOSING_REACH), extent / 5);
+}
 
 /** @type {Tool} */
 export const drawTool = {

@@ -1,7 +1,15 @@
 // Selecting objects, and correcting the selected one by its vertices or its starting point.
 
 import { inImage, onScreen } from '../canvas/camera.js';
-import { boxArea, contains, distance, edgesOf, gripNear, shapeOf, spliced } from '../canvas/geometry.js';
+import {
+  boxArea,
+  contains,
+  distance,
+  edgesOf,
+  gripNear,
+  shapeOf,
+  spliced,
+} from '../canvas/geometry.js';
 import { repaint } from '../canvas/stage.js';
 import { notify } from '../panels/notices.js';
 import { amend, remove } from '../state/edits.js';
@@ -117,7 +125,9 @@ function clickHandle(object, { candidate, grip }, event) {
   if (grip?.isVertex && event.altKey) deleteVertex(object, grip.place);
   else if (grip?.isVertex) picked = grip.place;
   else if (grip && !event.altKey) {
-    amend('insert vertex', object, { outline: spliced(object.outline, grip.place, 0, inImage(grip.at)) });
+    amend('insert vertex', object, {
+      outline: spliced(object.outline, grip.place, 0, inImage(grip.at)),
+    });
   }
   repaint();
 }
@@ -218,7 +228,8 @@ function paintVertices(pen, outline, colour) {
     last = from;
   }
   const grip = hovered?.grip;
-  if (grip) pen.dot(grip.at, grip.isVertex ? 5.5 : 4, grip.isVertex ? `${colour}80` : colour, '#fff');
+  if (grip)
+    pen.dot(grip.at, grip.isVertex ? 5.5 : 4, grip.isVertex ? `${colour}80` : colour, '#fff');
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { post } from '../api.js';
 import { inImage, onScreen } from '../canvas/camera.js';
-import { distance, innerPoint, rayTips } from '../canvas/geometry.js';
+import { contains, distance, innerPoint, rayTips } from '../canvas/geometry.js';
 import { QUALITY_COLOURS } from '../canvas/pen.js';
 import { repaint } from '../canvas/stage.js';
 import { complain, notify } from '../panels/notices.js';
@@ -32,15 +32,17 @@ export const previewOf = (start) => [[rayTips(start).flat()]];
 
 export function setUpStartingPoints() {
   watch(
-    () => [view.selected?.id, state.overview?.model?.id],
+    () => [view.selected?.outline, state.overview?.model?.id],
     async () => {
       const object = view.selected;
-      // An accepted proposal keeps its id, and so its candidates.
-      candidates = state.proposals?.proposals[object?.id ?? '']?.candidates ?? [];
-      if (!object || candidates.length || !state.overview?.model) return;
+      // An accepted proposal keeps its id, and so its candidates while it stays in place.
+      const stored = state.proposals?.proposals[object?.id ?? '']?.candidates ?? [];
+      const fitting = object && stored[0] && contains(object.outline, [stored[0].x, stored[0].y]);
+      if (fitting || !object) candidates = stored;
+      if (fitting || !object || !state.overview?.model) return;
       const path = `/images/${view.image?.image.id}/candidates`;
       const found = await post(path, { outline: object.outline }).catch(() => []);
-      if (view.selected?.id === object.id) candidates = found;
+      if (view.selected?.outline === object.outline) candidates = found;
       repaint();
     },
   );
@@ -54,7 +56,7 @@ export function shownCandidates(object) {
   const taken = [startOf(object)];
   return candidates.filter(({ x, y }) => {
     const clear = taken.every((other) => distance([x, y], other) > onScreen(LEAST_GAP));
-    return clear && taken.push([x, y]);
+    return clear && contains(object.outline, [x, y]) && taken.push([x, y]);
   });
 }
 
@@ -147,6 +149,11 @@ export function dragStart(object) {
  * @param {Point} point
  * @returns {Promise<Proposal | null | undefined>}
  */
-function ask(point, onError = complain) {
-  return post(`/images/${view.image?.image.id}/outline-from`, { point }).catch(onError);
+async function ask(point, onError = complain) {
+  update({ asking: state.asking + 1 });
+  const found = await post(`/images/${view.image?.image.id}/outline-from`, { point }).catch(
+    onError,
+  );
+  update({ asking: state.asking - 1 });
+  return found;
 }

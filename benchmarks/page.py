@@ -1,0 +1,94 @@
+"""The waits of someone who starts the demo for the first time, in Chromium on Linux.
+
+python benchmarks/page.py [SCREENSHOT.png]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+
+from playwright.sync_api import Page, sync_playwright
+from timing import COMMAND, polarnext, seconds_for, spread
+
+# Runs in the page: the milliseconds from each call of `act` until `done` holds.
+_TIMED = """async (repeats) => {
+  const { state, view, watch } = await import('/editor/state/store.js');
+  const edits = await import('/editor/state/edits.js');
+  const { undo } = await import('/editor/state/history.js');
+  const { outlineFromClick } = await import('/editor/tools/starting-points.js');
+  const times = [];
+  for (let round = 0; round < repeats; round += 1) {
+    const [before, started] = [view.image.image.id, performance.now()];
+    await (ACT);
+    await new Promise((resolve) => {
+      const check = () => (DONE) && resolve();
+      watch(() => [Math.random()], check);
+      check();
+    });
+    times.push(performance.now() - started);
+    await (AFTER);
+    await new Promise((resolve) => setTimeout(resolve, PAUSE));
+  }
+  return times;
+}"""
+
+
+def timed(page: Page, repeats: int, act: str, done: str, after: str = "0", pause: int = 100) -> str:
+    script = _TIMED
+    for name, text in {"ACT": act, "DONE": done, "AFTER": after, "PAUSE": str(pause)}.items():
+        script = script.replace(name, text)
+    return spread(page.evaluate(script, repeats))
+
+
+def report(case: str, result: str) -> None:
+    print(f"| {case} | {result} |", flush=True)
+
+
+def use_demo(page: Page, address: str, started: float) -> None:
+    page.goto(address)
+    page.wait_for_selector("#finish:enabled")
+    report("From the command to an editable image", f"{time.perf_counter() - started:.1f} s")
+    add = "edits.addAnnotation([[[9, 9, 90, 9, 90, 90]]], 'drawn')"
+    report("An edit saved, during training", timed(page, 20, add, "!state.outbox.length", "undo()"))
+    page.click("#show-proposals", timeout=120_000)
+    page.wait_for_selector(".row.proposal")
+    report("From the command to the first proposals", f"{time.perf_counter() - started:.0f} s")
+    page.wait_for_selector("#train")
+
+    click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
+    report("A click to the model's polygon", timed(page, 40, click, "true", "undo()"))
+    shown = "view.image.image.id !== before && state.proposals"
+    report(
+        "Finish to the next image's proposals", timed(page, 10, "edits.finish()", shown, pause=1000)
+    )
+    for path in sys.argv[1:]:
+        for _ in range(3):
+            page.locator(".row.proposal").get_by_label("Accept").first.click()
+        page.locator(".row.proposal .name", has_text="starfish").first.click()
+        page.wait_for_timeout(500)
+        page.screenshot(path=path)
+
+
+def main() -> None:
+    print("| Case | Wait |\n|---|---|")
+    report("`polarnext --help`", f"{min(seconds_for(polarnext, '--help') for _ in range(3)):.2f} s")
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1366, "height": 820})
+        command = [*COMMAND, "annotate", "--no-browser", "--port", "0"]
+        started, settings = time.perf_counter(), os.environ | {"XDG_DATA_HOME": scratch}
+        with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as server:
+            assert server.stdout
+            try:
+                use_demo(page, server.stdout.readline().split()[-1], started)
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()

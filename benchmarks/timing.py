@@ -1,0 +1,25 @@
+"""What the benchmarks share."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+COMMAND = [sys.executable, "-m", "polarnext_app"]
+
+
+def polarnext(*arguments: object) -> str:
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def seconds_for(action: Callable[..., object], *arguments: object, **options: object) -> float:
+    started = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def spread(milliseconds: Sequence[float]) -> str:
+    high = statistics.quantiles(milliseconds, n=20, method="inclusive")[-1]
+    return f"median {statistics.median(milliseconds):.0f} ms, p95 {high:.0f} ms"

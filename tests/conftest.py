@@ -1,0 +1,69 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+from polarnext.recipes import QUICK
+from polarnext.reporting import Notes
+from polarnext_datasets.store.project import Location, Project
+from polarnext_datasets.store.scanning import scan_folder
+from support import paint_scenes, unavailable, write_json
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Keeps the tests away from the user's own FiftyOne datasets."""
+    folder = tempfile.mkdtemp(prefix="polarnext-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+    os.environ["FIFTYONE_DATABASE_DIR"] = folder
+    os.environ["FIFTYONE_DATABASE_NAME"] = "polarnext-tests"
+    os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "images"
+
+
+@pytest.fixture
+def scenes(folder):
+    """The COCO document of four images, which are in `folder`."""
+    return paint_scenes(folder, 4)
+
+
+@pytest.fixture
+def location(folder, scenes):
+    return Location.of(folder)
+
+
+@pytest.fixture
+def project(location):
+    with Project(location, create=True) as project:
+        scan_folder(project, Notes())
+        yield project
+
+
+@pytest.fixture(scope="session")
+def fiftyone():
+    import fiftyone  # noqa: PLC0415
+
+    try:
+        fiftyone.list_datasets()
+    except Exception as error:
+        unavailable(f"FiftyOne's database does not start: {error}")
+    return fiftyone
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with images/, labels.json, and model.safetensors trained on them."""
+    from polarnext_app.workflows.retrain import train_from_file  # noqa: PLC0415
+
+    root = tmp_path_factory.mktemp("trained")
+    labels = write_json(root / "labels.json", paint_scenes(root / "images", 6, seed=1))
+    train_from_file(labels, root / "images", root / "model.safetensors", QUICK, epochs=200)
+    return root

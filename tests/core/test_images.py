@@ -1,0 +1,75 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from polarnext import images
+from polarnext.errors import UserError
+from polarnext.images import displayable_copy, find_images, image_size, read_image
+
+UPRIGHT = np.kron(np.arange(6).reshape(2, 3) * 50, np.ones((16, 16)))[..., None].repeat(3, 2)
+# How a camera stores the upright picture under each EXIF orientation.
+STORED = {
+    1: lambda a: a,
+    2: np.fliplr,
+    3: lambda a: np.rot90(a, 2),
+    4: np.flipud,
+    5: lambda a: a.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda a: np.rot90(a, 2).swapaxes(0, 1),
+    8: lambda a: np.rot90(a, -1),
+}
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_size_model_and_page_all_see_the_upright_image(tmp_path, orientation, suffix):
+    path, exif = tmp_path / f"photo.{suffix}", Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(STORED[orientation](UPRIGHT).astype(np.uint8)).save(path, exif=exif)
+    assert image_size(path) == (48, 32)
+    assert np.abs(read_image(path) - UPRIGHT).mean() < 3
+    copy = displayable_copy(path)
+    shown = Image.open(io.BytesIO(copy[0]) if copy else path)
+    assert shown.format != "TIFF"
+    assert shown.getexif().get(ExifTags.Base.Orientation, 1) == 1
+    assert np.abs(np.asarray(shown) - UPRIGHT).mean() < 3
+
+
+def test_twelve_bit_data_with_a_hot_pixel_uses_the_whole_range(tmp_path):
+    deep = np.tile(np.linspace(0, 4095, 100), (100, 1)).astype(np.uint16)
+    deep[0, 0] = 65535
+    Image.fromarray(deep).save(tmp_path / "deep.png")
+    assert read_image(tmp_path / "deep.png")[50, [0, 50, 99], 0] == pytest.approx(
+        [0, 129, 255], abs=2
+    )
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("P", "png"), ("RGBA", "png"), ("CMYK", "jpg"), ("L", "bmp")]
+)
+def test_every_colour_mode_reads_as_rgb(tmp_path, mode, suffix):
+    Image.new("RGB", (8, 8), (102, 102, 102)).convert(mode).save(tmp_path / f"a.{suffix}")
+    assert read_image(tmp_path / f"a.{suffix}")[4, 4] == pytest.approx([102] * 3, abs=2)
+
+
+def test_bad_files_are_named(tmp_path, monkeypatch):
+    picture = Image.effect_noise((64, 64), 50)
+    picture.save(tmp_path / "whole.png")
+    picture.save(tmp_path / "stack.tif", save_all=True, append_images=[picture])
+    (tmp_path / "cut.png").write_bytes((tmp_path / "whole.png").read_bytes()[:500])
+    (tmp_path / "text.jpg").write_text("hello")
+    for name in ("stack.tif", "cut.png", "text.jpg", "absent.jpg"):
+        with pytest.raises(UserError, match=name):
+            read_image(tmp_path / name)
+    monkeypatch.setattr(images, "MOST_PIXELS", 4000)
+    with pytest.raises(UserError, match="million pixels"):
+        image_size(tmp_path / "whole.png")
+
+
+def test_images_are_found_in_subfolders_but_not_hidden_ones(tmp_path):
+    for name in ("b/c/1.JPG", "a.png", ".polarnext/2.png", "._a.png", "notes.txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_images(tmp_path) == ["a.png", "b/c/1.JPG"]

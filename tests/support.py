@@ -1,0 +1,118 @@
+"""Small inputs that the tests make for themselves."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from pycocotools import mask as coco_mask
+from pycocotools.coco import COCO
+
+from polarnext.records import Annotation, Status, new_id
+from polarnext_datasets.store.annotations import annotations_of
+from polarnext_datasets.store.classes import ClassFinder
+from polarnext_datasets.store.edit_log import apply_operation
+from polarnext_datasets.store.images import all_images
+from polarnext_datasets.store.operations import AnnotationChange, Operation, StatusChange
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are not here")
+WIDTH, HEIGHT = 192, 160
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def square(left, top, side):
+    return [
+        float(v) for v in (left, top, left + side, top, left + side, top + side, left, top + side)
+    ]
+
+
+def ring_shape():
+    """A square with a hole, and a second part."""
+    return [[square(10, 10, 60), square(30, 30, 20)], [square(100, 20, 30)]]
+
+
+def paint_scenes(folder, count, seed=0):
+    """Images with a red disc and a blue box on blotches. Returns them as a COCO document."""
+    random = np.random.default_rng(seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    images, annotations = [], []
+    for number in range(1, count + 1):
+        blotches = Image.fromarray(random.integers(70, 170, (8, 9), dtype=np.uint8))
+        picture = blotches.resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC).convert("RGB")
+        for category, x in zip((3, 7), random.permutation([48, 144]), strict=True):
+            radius, y = random.uniform(26, 38), random.uniform(45, 115)
+            angles = np.linspace(0, 2 * np.pi, 16 if category == 3 else 4, endpoint=False) + 0.6
+            ring = np.stack([x + radius * np.cos(angles), y + radius * np.sin(angles)], 1).round(1)
+            fill = (230, 40, 40) if category == 3 else (40, 60, 230)
+            ImageDraw.Draw(picture).polygon((ring - 0.5).ravel().tolist(), fill)
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": number,
+                    "category_id": category,
+                    "segmentation": [ring.ravel().tolist()],
+                    "iscrowd": 0,
+                    "area": 1,
+                }
+            )
+        picture.save(folder / f"{number}.png")
+        images.append(
+            {"id": number, "file_name": f"{number}.png", "width": WIDTH, "height": HEIGHT}
+        )
+    categories = [{"id": 3, "name": "disc"}, {"id": 7, "name": "box"}]
+    return {"info": {}, "images": images, "annotations": annotations, "categories": categories}
+
+
+def write_json(path, document):
+    path.write_text(json.dumps(document))
+    return path
+
+
+def masks_by_id(path):
+    """As pycocotools reads them."""
+    coco = COCO(path)
+    return {key: coco.annToRLE(annotation) for key, annotation in coco.anns.items()}
+
+
+def mask_iou(first, second):
+    return coco_mask.iou([first], [second], [0])[0, 0]
+
+
+def image_named(project, path):
+    return next(image for image in all_images(project) if image.path == path)
+
+
+def apply(project, *changes):
+    return apply_operation(project, Operation(kind="test", changes=list(changes)), "tester")
+
+
+def draw(project, path, outline, name="thing"):
+    """Returns the new annotation's id."""
+    finder, key = ClassFinder(project), new_id()
+    annotation = Annotation(class_id=finder.find_or_add(name), outline=outline, origin="drawn")
+    image_id = image_named(project, path).id
+    apply(project, *finder.changes, AnnotationChange(id=key, image_id=image_id, after=annotation))
+    return key
+
+
+def edit(project, path, key, **changes):
+    """Without changes, deletes it."""
+    image_id = image_named(project, path).id
+    before = annotations_of(project, image_id)[key]
+    after = before.model_copy(update=changes) if changes else None
+    apply(project, AnnotationChange(id=key, image_id=image_id, before=before, after=after))
+
+
+def set_status(project, path, status=Status.FINISHED):
+    apply(project, StatusChange(image_id=image_named(project, path).id, after=status))
+
+
+def annotations_on(project, path):
+    return annotations_of(project, image_named(project, path).id)
