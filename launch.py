@@ -55,22 +55,20 @@ def set_up(extras: "list[str]") -> None:
     ):
         sys.exit("The install did not finish; run this command again to pick it up.")
     print("[3/3] Checking FiftyOne's database", flush=True)
-    if set_up_database():
-        RECEIPT.write_text(" ".join([version, *extras]))
+    set_up_database()
+    RECEIPT.write_text(" ".join([version, *extras]))
 
 
-def set_up_database() -> bool:
-    """False if trying again later could help."""
+def set_up_database() -> None:
     if os.environ.get("FIFTYONE_DATABASE_URI") or succeeds("-c", MONGOD_CHECK, quietly=True):
-        return True
-    fits = (platform.system(), platform.machine()) == ("Linux", "x86_64")
-    fetched = fits and succeeds("-m", "pip", "install", "--force-reinstall", MAKERS_MONGOD)
+        return
+    if (platform.system(), platform.machine()) == ("Linux", "x86_64"):
+        succeeds("-m", "pip", "install", "--force-reinstall", MAKERS_MONGOD)
     if not succeeds("-c", MONGOD_CHECK, quietly=True):
         print(
             "FiftyOne has no database for this system. Annotating and export work without it; "
             "to review, start MongoDB 6.0 or newer and set FIFTYONE_DATABASE_URI to its address."
         )
-    return fetched or not fits
 
 
 def run(*arguments: str) -> None:

@@ -6,6 +6,7 @@ corner of the top-left pixel.
 
 import hashlib
 import secrets
+import unicodedata
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -34,7 +35,10 @@ Outline = Annotated[list[Part], Field(min_length=1)]
 # 96 bits in hexadecimal, which FiftyOne accepts as a label's id.
 Id = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{24}$")]
 ClassName = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_CLASS_NAME)
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_CLASS_NAME),
+    # macOS writes accents as separate characters; both spellings are one class.
+    AfterValidator(lambda name: unicodedata.normalize("NFC", name)),
 ]
 
 

@@ -24,7 +24,10 @@ class Runtime:
             return cls(torch.device("mps"), bfloat16=False)
         features = torch.cpu.get_capabilities()
         in_hardware = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-        return cls(torch.device("cpu"), in_hardware)
+        # oneDNN does the work, and ONEDNN_MAX_CPU_ISA may forbid it those instructions.
+        return cls(
+            torch.device("cpu"), in_hardware and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        )
 
     def place(self, model: PolarNeXt) -> PolarNeXt:
         model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

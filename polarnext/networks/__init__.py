@@ -1,1 +1,6 @@
 """The layers of PolarNeXt and its contour refiner."""
+
+import os
+
+# Read when huggingface_hub is first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -8,6 +8,8 @@ from torch.nn import functional
 from polarnext.recipes import Recipe
 
 DETAIL_CHANNELS, DETAIL_STRIDE = 32, 4
+# At strides 4, 8 and 16. Without them, a head learns the views of a few images by heart.
+_DROPOUTS = (0.0, 0.1, 0.35)
 
 
 def conv_block(channels: int, groups: int, stride: int = 1) -> nn.Sequential:
@@ -35,7 +37,9 @@ class PaperPyramid(nn.Module):
         """The levels, finest first, and nothing for a refiner."""
         merged = [lateral(features) for lateral, features in zip(self.laterals, maps, strict=True)]
         for level in reversed(range(len(merged) - 1)):
-            merged[level] = merged[level] + functional.interpolate(merged[level + 1], scale_factor=2)
+            merged[level] = merged[level] + functional.interpolate(
+                merged[level + 1], scale_factor=2
+            )
         levels = [output(features) for output, features in zip(self.outputs, merged, strict=True)]
         levels.append(self.to_stride_64(levels[-1]))
         levels.append(self.to_stride_128(levels[-1].relu()))
@@ -48,10 +52,9 @@ class SmallPyramid(nn.Module):
     def __init__(self, inputs: Sequence[int], recipe: Recipe) -> None:
         super().__init__()
         width = recipe.channels
-        # Frozen channels differ widely in scale; standardising them speeds up learning.
+        widths = (DETAIL_CHANNELS, width, width)
         self.laterals = nn.ModuleList(
-            nn.Sequential(nn.BatchNorm2d(count, affine=False), nn.Conv2d(count, wanted, 1))
-            for count, wanted in zip(inputs[1:], (DETAIL_CHANNELS, width, width), strict=True)
+            _lateral(*sizes) for sizes in zip(inputs[1:], widths, _DROPOUTS, strict=True)
         )
         self.mix = conv_block(width, recipe.norm_groups)
         self.to_stride_32 = conv_block(width, recipe.norm_groups, stride=2)
@@ -69,6 +72,13 @@ class SmallPyramid(nn.Module):
         at_8 = at_8 + _doubled(at_16)
         detail = (at_4 + _doubled(self.to_detail(at_8))).relu()
         return [at_8, at_16, at_32], [pixels, detail]
+
+
+def _lateral(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
+    # Frozen channels differ widely in scale; standardising them speeds up learning.
+    return nn.Sequential(
+        nn.BatchNorm2d(inputs, affine=False), nn.Dropout2d(dropout), nn.Conv2d(inputs, outputs, 1)
+    )
 
 
 def _doubled(features: Tensor) -> Tensor:

@@ -78,6 +78,8 @@ def test_draw_train_correct_export_review_and_train_again(fiftyone, editor, proj
 
     with page.context.expect_page(timeout=SLOW) as opened:
         page.click("#review")
-    expect(opened.value.locator("[data-cy=entry-counts]")).to_contain_text("4 samples", timeout=60_000)
+    expect(opened.value.locator("[data-cy=entry-counts]")).to_contain_text(
+        "4 samples", timeout=60_000
+    )
     assert opened.value.url.startswith("http://127.0.0.1:")
     dataset.delete()

@@ -238,6 +238,15 @@ def test_files_saved_on_windows_read_the_same(scenes, location, tmp_path, encodi
     assert "Imported 8 annotations" in import_file(location, tmp_path / "in.json")[0]
 
 
+def test_ids_and_names_spelt_another_way_read_the_same(scenes, take, give):
+    scenes["categories"][0]["name"] = unicodedata.normalize("NFD", "café")
+    scenes["images"][0]["id"], scenes["images"][1]["id"] = "1", 2.0
+    take(scenes)
+    exported, _ = give()
+    assert [image["id"] for image in exported["images"]] == [1, 2, 3, 4]
+    assert exported["categories"][0]["name"] == "café"
+
+
 def test_an_export_never_lands_on_an_image(scenes, take, location, folder):
     take(scenes)
     before = (folder / "1.png").read_bytes()

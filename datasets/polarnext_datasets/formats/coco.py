@@ -1,10 +1,19 @@
 """COCO instance files."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from polarnext.errors import UserError, first_problem
 from polarnext.geometry.outlines import bridge_holes, encloses_area, to_shape, unbridge_holes
@@ -21,9 +30,16 @@ from polarnext_datasets.formats.rle import trace_rle
 
 LARGEST_FILE = 2 * 1024**3
 
+
+def _as_number(value: object) -> object:
+    """VIA quotes its ids, and spreadsheets add ".0". Other text, even "007", stays text."""
+    whole = re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?", str(value))
+    return int(whole[1]) if whole else value
+
+
 # Well inside SQLite's integers, leaving room to number new things after the largest.
 _Number = Annotated[int, Field(ge=-(2**62), le=2**62)]
-_Id = Annotated[_Number, Field(strict=True)] | str
+_Id = Annotated[Annotated[_Number, Field(strict=True)] | str, BeforeValidator(_as_number)]
 _Side = Annotated[int, Field(ge=0)]
 
 
@@ -94,19 +110,18 @@ def read_coco(content: bytes, name: str, notes: Notes) -> LabelSet:
         )
         if known.name != category.name:
             raise UserError(f"{name} gives the category id {category.id} to two names.")
-    images: dict[str, LabelledImage] = {}
+    images: dict[FileId, LabelledImage] = {}
     for entry in file.images:
         size = (entry.width, entry.height) if entry.width and entry.height else None
         image = LabelledImage(
             entry.id, entry.file_name, size, [], False, entry.polarnext_finished, entry.fields
         )
-        # As text, because VIA numbers its images but quotes the numbers in its annotations.
-        if images.setdefault(str(entry.id), image).file_name != entry.file_name:
+        if images.setdefault(entry.id, image).file_name != entry.file_name:
             raise UserError(f"{name} gives the image id {entry.id} to two files.")
 
     for index, annotation in enumerate(file.annotations):
         called = f"annotations[{index}]" if annotation.id is None else f"id {annotation.id}"
-        if (owner := images.get(str(annotation.image_id))) is None:
+        if (owner := images.get(annotation.image_id)) is None:
             notes.add("Skipped annotations whose image the file does not list", called)
             continue
         try:

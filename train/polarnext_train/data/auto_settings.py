@@ -33,8 +33,8 @@ def fit_side_to_time(recipe: Recipe, model: PolarNeXt, runtime: Runtime, seconds
         started = time.monotonic()
         with runtime.autocast():
             model(model.encoder(images)).rays.sum().backward()
-        # Reading a gradient waits for a GPU to finish.
-        float(model.head.get_parameter("gains").sum().item())
+        # Reading a value waits for a GPU to finish.
+        images[0, 0, 0, 0].item()
         step_seconds = time.monotonic() - started
     model.zero_grad()
     pixels = _TRIAL_SIDE**2 * seconds / _FEWEST_STEPS / step_seconds

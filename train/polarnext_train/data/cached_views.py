@@ -19,7 +19,7 @@ from polarnext_train.data.targets import Targets
 
 CROP_SIDE = 256
 _MOST_BYTES = 1200 * 2**20
-_VIEWS_PER_IMAGE = 12
+_VIEWS_PER_IMAGE = 30
 # Shares of the time for encoding: before the first step, and in all.
 _OPENING_SHARE, _ENCODING_SHARE = 0.08, 0.3
 _OBJECT_CROP_SHARE = 0.7
@@ -63,8 +63,8 @@ class CachedViews:
         corners = [self._corner_in(view) for view in views]
         maps = []
         for level, stride in enumerate(FrozenEncoder.strides):
-            side, model = CROP_SIDE // stride, views[0].maps[level]
-            crops = model.new_zeros(len(views), side, side, len(model)).permute(0, 3, 1, 2)
+            side, first = CROP_SIDE // stride, views[0].maps[level]
+            crops = first.new_zeros(len(views), side, side, len(first)).permute(0, 3, 1, 2)
             for crop, view, (left, top) in zip(crops, views, corners, strict=True):
                 cut = view.maps[level][:, top // stride :, left // stride :][:, :side, :side]
                 crop[:, : cut.shape[1], : cut.shape[2]] = cut
