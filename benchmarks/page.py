@@ -5,18 +5,18 @@ python benchmarks/page.py [SCREENSHOT.png]
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 
 from playwright.sync_api import Page, sync_playwright
-from timing import COMMAND, polarnext, seconds_for, spread
+from timing import polarnext, report, running, seconds_for, spread
 
-# Runs in the page: the milliseconds from each call of `act` until `done` holds.
+# Runs in the page: the milliseconds from each call of `act` until the frame after `done` holds.
 _TIMED = """async (repeats) => {
   const { state, view, watch } = await import('/editor/state/store.js');
   const edits = await import('/editor/state/edits.js');
+  const { finish } = await import('/editor/state/statuses.js');
   const { undo } = await import('/editor/state/history.js');
   const { outlineFromClick } = await import('/editor/tools/starting-points.js');
   const times = [];
@@ -28,6 +28,7 @@ _TIMED = """async (repeats) => {
       watch(() => [Math.random()], check);
       check();
     });
+    await new Promise(requestAnimationFrame);
     times.push(performance.now() - started);
     await (AFTER);
     await new Promise((resolve) => setTimeout(resolve, PAUSE));
@@ -43,15 +44,11 @@ def timed(page: Page, repeats: int, act: str, done: str, after: str = "0", pause
     return spread(page.evaluate(script, repeats))
 
 
-def report(case: str, result: str) -> None:
-    print(f"| {case} | {result} |", flush=True)
-
-
 def use_demo(page: Page, address: str, started: float) -> None:
     page.goto(address)
     page.wait_for_selector("#finish:enabled")
     report("From the command to an editable image", f"{time.perf_counter() - started:.1f} s")
-    add = "edits.addAnnotation([[[9, 9, 90, 9, 90, 90]]], 'drawn')"
+    add = "edits.addAnnotation({ outline: [[[9, 9, 90, 9, 90, 90]]] })"
     report("An edit saved, during training", timed(page, 20, add, "!state.outbox.length", "undo()"))
     page.click("#show-proposals", timeout=120_000)
     page.wait_for_selector(".row.proposal")
@@ -61,9 +58,7 @@ def use_demo(page: Page, address: str, started: float) -> None:
     click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
     report("A click to the model's polygon", timed(page, 40, click, "true", "undo()"))
     shown = "view.image.image.id !== before && state.proposals"
-    report(
-        "Finish to the next image's proposals", timed(page, 10, "edits.finish()", shown, pause=1000)
-    )
+    report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=1000))
     for path in sys.argv[1:]:
         for _ in range(3):
             page.locator(".row.proposal").get_by_label("Accept").first.click()
@@ -80,14 +75,9 @@ def main() -> None:
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         page = browser.new_page(viewport={"width": 1366, "height": 820})
-        command = [*COMMAND, "annotate", "--no-browser", "--port", "0"]
-        started, settings = time.perf_counter(), os.environ | {"XDG_DATA_HOME": scratch}
-        with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as server:
-            assert server.stdout
-            try:
-                use_demo(page, server.stdout.readline().split()[-1], started)
-            finally:
-                server.terminate()
+        os.environ["XDG_DATA_HOME"], started = scratch, time.perf_counter()
+        with running() as address:
+            use_demo(page, address, started)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 COMMAND = [sys.executable, "-m", "polarnext_app"]
 
@@ -12,6 +13,22 @@ COMMAND = [sys.executable, "-m", "polarnext_app"]
 def polarnext(*arguments: object) -> str:
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@contextmanager
+def running(*arguments: object) -> Iterator[str]:
+    """The address of `polarnext annotate` with these arguments."""
+    command = [*COMMAND, "annotate", *map(str, arguments), "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
+
+
+def report(case: str, result: str) -> None:
+    print(f"| {case} | {result} |", flush=True)
 
 
 def seconds_for(action: Callable[..., object], *arguments: object, **options: object) -> float:

@@ -33,6 +33,8 @@ class ModelCard(Record):
     held_out_images: int = 0
     # Mask AP from 0 to 100; None when too few images allowed holding any out.
     held_out_ap: float | None = None
+    # Seconds into training, and the mean loss since the point before.
+    loss_curve: list[tuple[float, float]] = Field(default_factory=list)
 
 
 def save_checkpoint(path: Path, card: ModelCard, weights: Weights) -> None:

@@ -68,9 +68,18 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Attribute(Record):
+    """Something to say about each object of a class."""
+
+    name: ClassName
+    kind: Literal["checkbox", "choice", "text"]
+    choices: list[str] = Field(default_factory=list)
+
+
 class ObjectClass(Record):
     name: ClassName
     colour: Annotated[str, StringConstraints(pattern=r"^#[0-9a-f]{6}$")]
+    attributes: list[Attribute] = Field(default_factory=list)
 
 
 class Annotation(Record):
@@ -82,12 +91,16 @@ class Annotation(Record):
     origin: Literal["drawn", "accepted", "corrected", "imported", "review"]
     crowd: bool = False
     start: Point | None = None
+    attributes: dict[str, bool | str] = Field(default_factory=dict)
+    # The model that proposed it, if one did.
+    model: int | None = None
 
 
 class Rejection(Record):
     """A place where a person wants no proposal. It is geometry, so it outlives the model."""
 
     outline: Outline
+    model: int | None = None
 
 
 class StartingPoint(Record):

@@ -1,5 +1,6 @@
 """Running the real server, and using its page with real pointer and key events."""
 
+import contextlib
 import re
 import shutil
 import subprocess
@@ -12,8 +13,8 @@ CHROMIUM = next(
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # Generous, for waits that include loading torch or FiftyOne on a slow machine.
-SLOW = 180_000
-expect.set_options(timeout=20_000)
+SLOW = 25_000
+expect.set_options(timeout=6_000)
 
 
 class Server:
@@ -40,9 +41,14 @@ class Editor:
         self.page, self.problems = page, []
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("request", self._note_foreign)
-        page.on("dialog", lambda dialog: dialog.accept())
+        page.on("dialog", self._answer)
         page.goto(address)
         self.wait_until("state.overview")
+
+    def _answer(self, dialog):
+        if dialog.type != "beforeunload":
+            self.problems.append(f"a script opened a dialog: {dialog.message}")
+        dialog.accept()
 
     def _note_foreign(self, request):
         if not request.url.startswith(("http://127.0.0.1:", "data:", "blob:")):
@@ -54,8 +60,8 @@ class Editor:
             f"""async () => {{
               const {{ state, view }} = await import('/editor/state/store.js');
               const {{ camera, toCanvas, toImage }} = await import('/editor/canvas/camera.js');
-              const {{ shownCandidates, trialOf }} =
-                await import('/editor/tools/starting-points.js');
+              const {{ previews }} = await import('/editor/tools/previews.js');
+              const {{ shownCandidates }} = await import('/editor/tools/starting-points.js');
               return {expression};
             }}"""
         )
@@ -82,26 +88,37 @@ class Editor:
     def hover(self, x, y):
         self.page.mouse.move(*self.on_screen(x, y))
 
-    def click(self, x, y, holding=None):
-        if holding:
-            self.page.keyboard.down(holding)
-        self.page.mouse.click(*self.on_screen(x, y))
-        if holding:
-            self.page.keyboard.up(holding)
+    @contextlib.contextmanager
+    def _held(self, key):
+        if key:
+            self.page.keyboard.down(key)
+        yield
+        if key:
+            self.page.keyboard.up(key)
 
-    def drag(self, start, end, release=True):
+    def click(self, x, y, holding=None):
+        with self._held(holding):
+            self.page.mouse.click(*self.on_screen(x, y))
+
+    def drag(self, start, *points, release=True, holding=None):
         self.hover(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*self.on_screen(*end), steps=5)
-        if release:
-            self.page.mouse.up()
+        path = [self.on_screen(*point) for point in points]
+        with self._held(holding):
+            self.page.mouse.down()
+            for point in path:
+                self.page.mouse.move(*point, steps=5)
+            if release:
+                self.page.mouse.up()
 
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
 
     def draw(self, ring):
-        self.press("p")
+        self.trace("p", ring)
+
+    def trace(self, tool, ring):
+        self.press(tool)
         for x, y in zip(ring[::2], ring[1::2], strict=True):
             self.click(x, y)
         self.press("Enter", "v")

@@ -42,11 +42,10 @@ class Format(StrEnum):
 @app.command()
 def annotate(
     folder: Annotated[Path | None, typer.Argument(help="A folder of images.")] = None,
-    host: Annotated[
-        str, typer.Option(help="Beyond loopback, the address has a key.")
-    ] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Beyond loopback, people log in.")] = "127.0.0.1",
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 7860.")] = None,
     browser: Browser = True,
+    login: Annotated[bool, typer.Option("--login", help="Require it on loopback too.")] = False,
     project: State = None,
 ) -> None:
     """Open the annotator; without FOLDER, on a demo."""
@@ -55,7 +54,7 @@ def annotate(
     location = _location(folder, project) if folder else None
     from polarnext_app.server.launching import run_annotator
 
-    run_annotator(location, host, port, browser)
+    run_annotator(location, host, port, browser, login)
 
 
 @app.command("import")
@@ -188,6 +187,35 @@ def review(folder: Folder, browser: Browser = True, project: State = None) -> No
     say(sync(location))
 
 
+@app.command()
+def add_person(
+    folder: Folder,
+    name: str,
+    reviewer: Annotated[bool, typer.Option("--reviewer", help="They approve images.")] = False,
+    project: State = None,
+) -> None:
+    """Let someone log in to a shared server, or change their password."""
+    from polarnext_datasets.store import people
+    from polarnext_datasets.store.project import Project
+
+    location = _location(folder, project)
+    password = typer.prompt(f"Password for {name}", hide_input=True, confirmation_prompt=True)
+    with Project(location, create=True) as opened:
+        people.add_person(opened, people.Person(name=name, reviewer=reviewer), password)
+    say([f"{name} can now log in as {'a reviewer' if reviewer else 'an annotator'}."])
+
+
+@app.command()
+def remove_person(folder: Folder, name: str, project: State = None) -> None:
+    """End someone's access at once. Their work stays."""
+    from polarnext_datasets.store import people
+    from polarnext_datasets.store.project import Project
+
+    with Project(_location(folder, project)) as opened:
+        people.remove_person(opened, name)
+    say([f"{name} can no longer log in."])
+
+
 def _location(folder: Path, state: Path | None) -> "Location":
     from polarnext_datasets.store.project import Location
 
@@ -201,3 +229,5 @@ def main() -> None:
         sys.exit(str(error))
     except typer.TyperException as error:
         sys.exit(error.format_message())
+    except typer.Abort:
+        sys.exit("Stopped; nothing was changed.")

@@ -30,9 +30,18 @@ def to_shape(outline: Outline) -> shapely.MultiPolygon:
 
     The result is valid, and empty if the outline encloses nothing.
     """
-    parts = [shapely.Polygon(points_of(part[0]), [*map(points_of, part[1:])]) for part in outline]
+    parts = _polygons(outline)
     repaired = [part if part.is_valid else polygons_in(shapely.make_valid(part)) for part in parts]
     return polygons_in(repaired[0] if len(repaired) == 1 else shapely.union_all(repaired))
+
+
+def is_simple(outline: Outline) -> bool:
+    """Whether no ring crosses itself or another."""
+    return shapely.MultiPolygon(_polygons(outline)).is_valid
+
+
+def _polygons(outline: Outline) -> list[shapely.Polygon]:
+    return [shapely.Polygon(points_of(part[0]), [*map(points_of, part[1:])]) for part in outline]
 
 
 def polygons_in(geometry: shapely.Geometry) -> shapely.MultiPolygon:

@@ -7,10 +7,12 @@ import numpy as np
 import shapely
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from polarnext.checkpoints import ModelCard, read_card, read_weights
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import from_shape, to_shape
+from polarnext.geometry.polarness import Heatmap, heatmap
 from polarnext.geometry.simplify import editable_shape
 from polarnext.geometry.views import View
 from polarnext.images import Pixels, image_size, read_image
@@ -54,7 +56,10 @@ class Analysis:
         self._recipe = predictor.card.recipe
         model, runtime = predictor.model, predictor.runtime
         with runtime.autocast():
-            self._dense = model(model.encoder(normalised_batch([pixels]).to(runtime.device)))
+            maps = model.encoder(normalised_batch([pixels]).to(runtime.device))
+            self._dense = model(maps)
+        # The whole image in one vector of length 1, to tell similar images from different ones.
+        self.embedding = normalize(maps[-1][0].float().mean((1, 2)), dim=0).cpu().numpy()
         self._starts = StartingPoints(self._dense, view)
 
     @property
@@ -109,6 +114,9 @@ class Analysis:
 
     def candidates_in(self, outline: Outline) -> list[StartingPoint]:
         return self._starts.candidates(to_shape(outline))
+
+    def quality_in(self, outline: Outline) -> Heatmap:
+        return heatmap(to_shape(outline), self._starts.best_qualities)
 
     def _polygons(self, cells: Tensor) -> tuple[Tensor, Tensor]:
         """Each cell's vertices in the view, and a factor for its score."""

@@ -2,7 +2,9 @@
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
+from polarnext.geometry.outlines import Points
 from polarnext.geometry.views import View
 from polarnext.networks.polar_head import DenseOutput
 from polarnext.records import Point, StartingPoint
@@ -29,11 +31,12 @@ class StartingPoints:
 
     def cells_at(self, point: Point) -> list[int]:
         """Each level's cell around the point, the best predicted quality first."""
-        grid = self._dense.grid
-        levels = grid.strides.new_tensor(range(len(grid.strides)))
-        in_view = self._dense.rays.new_tensor(self._view.to_view(np.array([point])))
-        cells = grid.cells_at(in_view.expand(len(levels), 2), levels).tolist()
-        return sorted(cells, key=lambda cell: -self.qualities[cell])
+        return sorted(
+            self._cells_at(np.array([point]))[0].tolist(), key=lambda c: -self.qualities[c]
+        )
+
+    def best_qualities(self, points: Points) -> NDArray:
+        return self.qualities[self._cells_at(points)].max(1)
 
     def strongest_class(self, shape: shapely.MultiPolygon, cell: int) -> tuple[int, float]:
         """The class index and score of the shape's best cell; only central cells learn them."""
@@ -51,6 +54,13 @@ class StartingPoints:
             gaps = np.linalg.norm(self.points[cells] - self.points[cells[0]], axis=1)
             cells = cells[gaps > spacing]
         return [self.record(cell) for cell in chosen]
+
+    def _cells_at(self, points: Points) -> NDArray:
+        """(points, levels)"""
+        grid, count = self._dense.grid, len(self._dense.grid.strides)
+        in_view = self._dense.rays.new_tensor(self._view.to_view(points).repeat(count, 0))
+        levels = grid.strides.new_tensor(range(count)).repeat(len(points))
+        return grid.cells_at(in_view, levels).view(-1, count).cpu().numpy()
 
     def _cells_in(self, shape: shapely.MultiPolygon) -> list[int]:
         left, top, right, bottom = shape.bounds

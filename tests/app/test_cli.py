@@ -60,7 +60,7 @@ def test_a_checkpoint_predicts_on_unseen_images(run, trained, scenes, folder, tm
 
 
 def test_a_loaded_checkpoint_proposes_with_the_projects_classes(run, trained, project, folder):
-    adopt_checkpoint(project.location, trained / "model.safetensors")
+    adopt_checkpoint(project.location, trained / "model.safetensors", "tester")
     run("prelabel", folder)
     proposals = open_proposals(project, image_named(project, "1.png").id, 0.3).values()
     assert sorted(classes_of(project)[found.class_id].name for found in proposals) == [
@@ -73,6 +73,8 @@ def test_a_loaded_checkpoint_proposes_with_the_projects_classes(run, trained, pr
     ("command", "named"),
     [
         ("annotate nowhere", "nowhere"),
+        ("annotate images --login", "add-person"),
+        ("remove-person images nobody", "no project yet"),
         ("import images absent.json", "absent.json"),
         ("import images images/1.png", "1.png"),
         ("export images out.json", "no project yet"),
@@ -109,7 +111,7 @@ def test_a_port_in_use_is_named(run, location):
 
 def test_light_commands_and_the_server_load_no_framework():
     script = (
-        "import sys, polarnext_app.cli, polarnext_app.server.routes\n"
+        "import sys, polarnext_app.cli, polarnext_app.server.launching\n"
         "print({'torch', 'gradio', 'fiftyone'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -13,6 +13,7 @@ from polarnext_app.pages.actions import Actions
 from polarnext_app.server.application import create_application
 from polarnext_app.server.workspace import Workspace
 from polarnext_datasets.store.models import current_model
+from polarnext_datasets.store.people import Person, add_person, remove_person
 from support import annotations_on, draw, set_status, square
 
 LOCAL = "http://127.0.0.1:7860"
@@ -50,14 +51,24 @@ def test_foreign_hosts_and_origins_are_refused_on_every_route(client, api):
     assert client.post(f"{api}/operations", headers=foreign[2], json={}).status_code == 403
 
 
-def test_beyond_loopback_everything_needs_the_key(workspace, api, folder):
+def test_on_a_shared_server_a_login_guards_everything(workspace, api, folder, project):
     workspace.shared = True
-    client = TestClient(create_application(workspace, "secret"), base_url="http://team-box:7860")
-    paths = ("/", "/config", "/editor/main.js", f"{api}/images/1/pixels")
-    assert {client.get(path).status_code for path in (*paths, "/?key=wrong")} == {401}
-    client.get("/?key=secret")
+    add_person(project, Person(name="annotator", reviewer=False), "long enough")
+    client = TestClient(create_application(workspace), base_url="http://team-box:7860")
+    pictures = [f"{api}/images/1/{kind}" for kind in ("pixels", "thumbnail")]
+    paths = ("/config", "/editor/main.js", api, *pictures)
+    assert client.get("/").url.path == "/login"
+    assert client.post("/login", data={"name": "annotator", "password": "wrong"}).status_code == 401
+    assert {client.get(path).status_code for path in paths} == {401}
+
+    client.post("/login", data={"name": "annotator", "password": "long enough"})
     assert {client.get(path).status_code for path in paths} == {200}
+    assert str(folder) not in client.get(api).text
     assert Actions(workspace).open_folder("", str(folder))["failed"]
+    approval = {"kind": "x", "changes": [{"entity": "status", "image_id": 1, "after": "approved"}]}
+    assert "Only a reviewer" in client.post(f"{api}/operations", json=approval).text
+    remove_person(project, "annotator")
+    assert {client.get(path).status_code for path in paths} == {401}
 
 
 def test_files_are_served_by_id_only(client, api, folder):

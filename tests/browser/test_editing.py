@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from driving import Editor, Server
 from polarnext_datasets.store.classes import classes_of
-from polarnext_datasets.store.edit_log import history
+from polarnext_datasets.store.history import history
 from support import annotations_on, image_named, paint_scenes, square, write_json
 
 SQUARE = square(20, 20, 60)
@@ -28,7 +28,9 @@ def test_drawing_correcting_and_undoing(editor, project):
     editor.press("v")
     editor.click(35, 35)
     requests = []
-    editor.page.on("request", lambda request: request.method == "POST" and requests.append(request))
+    editor.page.on(
+        "request", lambda request: "operations" in request.url and requests.append(request)
+    )
     editor.drag((20, 20), (10, 12), release=False)
     assert requests == []
     editor.page.mouse.up()
@@ -53,7 +55,7 @@ def test_drawing_correcting_and_undoing(editor, project):
         assert rings(editor, project) == expected
     editor.press("Control+Shift+z")
     assert rings(editor, project) == steps[1]
-    assert [operation.kind for _, operation in history(project, 1)][-2:] == ["undo", "redo"]
+    assert [entry.kind for entry in history(project, 1)][-2:] == ["undo", "redo"]
 
     # Moving on keeps a polygon that was not closed, and undo finds its way back.
     editor.press("p")
@@ -89,7 +91,7 @@ def test_zoom_classes_and_text_that_looks_like_markup(editor, project):
     editor.press("1")
     expect(editor.page.locator(".row.annotation .name")).to_have_text(name)
     assert editor.page.locator("#side img").count() == 0
-    editor.page.get_by_label(f"Rename {name}").click()
+    editor.page.get_by_label(f"Edit {name}").click()
     editor.page.keyboard.type("first\n")
     editor.saved()
     (annotation,) = annotations_on(project, "1.png").values()

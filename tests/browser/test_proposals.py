@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from driving import SLOW
 from polarnext.geometry.outlines import to_shape
 from polarnext_app.workflows.prompts import adopt_checkpoint
+from polarnext_datasets.store.statistics import untouched_shares
 from support import annotations_on, image_named
 
 
@@ -29,7 +30,7 @@ def test_accepting_rejecting_and_finishing(editor, proposals, project, trained):
     before = annotations_on(project, "1.png")
     assert [(key, found.origin) for key, found in before.items()] == [(accepted["id"], "accepted")]
 
-    adopt_checkpoint(project.location, trained / "model.safetensors")
+    adopt_checkpoint(project.location, trained / "model.safetensors", "tester")
     editor.page.click("#show-proposals")
     editor.wait_until("state.proposals.model_id === 2")
     assert rejected["id"] not in editor.read("state.proposals.proposals")
@@ -54,6 +55,27 @@ def test_accepting_rejecting_and_finishing(editor, proposals, project, trained):
     assert image_named(project, "3.png").status == "finished"
 
 
+def test_tab_steps_through_proposals_and_finishing_reveals_hidden_ones(editor, proposals, project):
+    surer, doubted = editor.read("view.objects")
+    editor.page.focus("#active-layer")
+    editor.press("Tab")
+    assert editor.read("view.selected.id") == doubted["id"]
+    editor.press("m", "m")
+    expect(editor.page.locator("#legend-name")).to_have_text("Predicted quality")
+    editor.press("Enter", "Tab")
+    assert editor.read("view.selected.id") == surer["id"]
+
+    editor.page.locator(f"#class-{surer['classId']}").get_by_label("Hide").click()
+    editor.press("f")
+    editor.notice("were hidden")
+    editor.saved()
+    assert list(annotations_on(project, "1.png")) == [doubted["id"]]
+    editor.press("f")
+    editor.wait_for_image("2.png")
+    editor.saved()
+    assert untouched_shares(project) == {1: 1}
+
+
 def test_starting_points_and_rays(editor, proposals, project, scenes):
     proposal = editor.read("view.objects[0]")
     editor.click(*proposal["start"])
@@ -64,7 +86,9 @@ def test_starting_points_and_rays(editor, proposals, project, scenes):
     assert len({tuple(look) for look in looks}) == 3
 
     requests = []
-    editor.page.on("request", lambda request: request.method == "POST" and requests.append(request))
+    editor.page.on(
+        "request", lambda request: "outline-from" in request.url and requests.append(request)
+    )
     candidate = editor.read("shownCandidates(view.selected)[0]")
     editor.hover(candidate["x"], candidate["y"])
     assert editor.pixels() != looks[-1]
@@ -73,14 +97,18 @@ def test_starting_points_and_rays(editor, proposals, project, scenes):
     # The outline follows the starting point onto the other object.
     other = editor.read("view.objects[1]")
     editor.drag(proposal["start"], other["start"], release=False)
-    editor.wait_until("!state.asking")
-    following = to_shape(editor.read("trialOf(view.selected).outline"))
-    assert (following & to_shape(other["outline"])).area > 0.8 * following.area
+    for _ in range(500):
+        following = to_shape(editor.read("previews.get(view.selected.id)"))
+        if (following & to_shape(other["outline"])).area > 0.8 * following.area:
+            break
+        editor.page.wait_for_timeout(20)
+    else:
+        pytest.fail("the outline did not follow")
     editor.page.mouse.up()
     editor.saved()
     (stored,) = annotations_on(project, "1.png").values()
     assert stored.start == pytest.approx(other["start"], abs=0.3)
-    assert to_shape(stored.outline).equals(following)
+    assert (to_shape(stored.outline) & to_shape(other["outline"])).area > 0.8 * following.area
 
     # That leaves the first object unoutlined, for a click to find.
     editor.click(*proposal["start"])

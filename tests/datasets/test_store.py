@@ -10,8 +10,10 @@ from polarnext.errors import UserError
 from polarnext.records import Annotation, Proposal, Rejection, Status, new_id
 from polarnext.reporting import Notes
 from polarnext_datasets.store import images
-from polarnext_datasets.store.classes import classes_of
-from polarnext_datasets.store.edit_log import ConflictError, apply_operation, history
+from polarnext_datasets.store.classes import class_removal, classes_of
+from polarnext_datasets.store.edit_log import ConflictError, apply_operation
+from polarnext_datasets.store.history import history
+from polarnext_datasets.store.listing import Listing, first_image, list_images, neighbours_of
 from polarnext_datasets.store.operations import (
     AnnotationChange,
     ClassChange,
@@ -34,9 +36,9 @@ def rescan(project):
 def test_an_edit_is_logged_with_author_and_both_values(project):
     key = draw(project, "1.png", SMALL)
     edit(project, "1.png", key, outline=LARGE)
-    (_, first), (author, second) = history(project, image_named(project, "1.png").id)
+    first, second = history(project, image_named(project, "1.png").id)
     assert (first.changes[1].before, first.changes[1].after) == (Status.NEW, Status.STARTED)
-    assert author == "tester"
+    assert second.author == "tester"
     assert (second.changes[0].before.outline, second.changes[0].after.outline) == (SMALL, LARGE)
 
 
@@ -118,7 +120,7 @@ def test_a_missing_image_keeps_its_labels_until_it_returns(project, folder, tmp_
     key = draw(project, "1.png", SMALL)
     (folder / "1.png").rename(tmp_path / "away.png")
     assert "missing from the folder (1): 1.png" in rescan(project)
-    assert len(images.list_images(project, 0, 10)) == 3
+    assert list_images(project, Listing(), 0, 10).total == 3
     (tmp_path / "away.png").rename(folder / "1.png")
     rescan(project)
     assert not image_named(project, "1.png").missing
@@ -138,12 +140,30 @@ def test_a_replaced_image_stops_counting_as_finished(project, folder):
 def test_images_are_listed_in_natural_order_and_the_queue_goes_around(project, folder):
     shutil.copy(folder / "1.png", folder / "10.png")
     rescan(project)
-    assert [image.path for image in images.list_images(project, 3, 5)] == ["4.png", "10.png"]
+    assert [image.path for image in list_images(project, Listing(), 3, 5).images] == [
+        "4.png",
+        "10.png",
+    ]
     set_status(project, "1.png")
     set_status(project, "2.png", Status.SKIPPED)
-    around = images.neighbours_of(project, image_named(project, "4.png").id)
+    around = neighbours_of(project, Listing(), image_named(project, "4.png").id)
     assert around.to_do == [image_named(project, path).id for path in ("10.png", "3.png")]
-    assert (around.position, images.first_image(project)) == (3, image_named(project, "3.png").id)
+    assert (around.position, first_image(project, Listing())) == (
+        3,
+        image_named(project, "3.png").id,
+    )
+
+
+def test_proposals_follow_their_class_into_a_merge_and_go_with_a_deletion(project):
+    for name in ("a", "b"):
+        draw(project, "1.png", SMALL, name)
+    first, second = classes_of(project)
+    project.run("INSERT INTO models VALUES (1, '', '', '')")
+    store_proposals(project, 2, 1, [Proposal(class_id=first, score=0.9, outline=LARGE)])
+    apply(project, *class_removal(project, first, into=second))
+    assert [found.class_id for found in proposals_of(project, 2).values()] == [second]
+    apply(project, *class_removal(project, second, into=None))
+    assert proposals_of(project, 2) == annotations_on(project, "1.png") == {}
 
 
 def test_a_moved_project_opens_and_uses_no_write_ahead_log(project, folder, tmp_path):

@@ -95,7 +95,7 @@ def train(
             seconds=budget.left - reserved,
             random=random,
         )
-    steps = run_steps(
+    steps, curve = run_steps(
         model,
         batches,
         recipe=recipe,
@@ -111,7 +111,8 @@ def train(
 
     on_progress(Progress("Checking on held-out images", 1))
     model.eval()
-    card = _judged(predictor, held_out).model_copy(update={"trained_images": len(batches.seen)})
+    run = {"trained_images": len(batches.seen), "loss_curve": curve}
+    card = _judged(predictor, held_out).model_copy(update=run)
     save_checkpoint(out, card, model.learnt_weights())
     summary = (
         f"Trained {recipe.name} on {counted(card.trained_images, 'image')}: "

@@ -42,7 +42,7 @@ export const addressOf = (path) => `/editor-api/${projectKey}${path}`;
  */
 export async function request(path, options) {
   const response = await fetch(addressOf(path), options).catch(() => {
-    throw new Error('The server cannot be reached.');
+    throw new ServerError(0, { message: 'The server cannot be reached.' });
   });
   if (!response.ok) throw new ServerError(response.status, await response.json().catch(() => ({})));
   return response;

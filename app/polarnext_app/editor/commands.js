@@ -1,21 +1,24 @@
 // What keys and buttons do, where that depends on the tool or the selection.
 
-import { fit, zoom } from './canvas/camera.js';
+import { fit, onScreen, zoom } from './canvas/camera.js';
 import { cancelDrag } from './canvas/pointer.js';
-import { repaintAll } from './canvas/stage.js';
+import { moveCamera } from './canvas/stage.js';
 import { notify } from './panels/notices.js';
-import { accept, chooseClass } from './state/edits.js';
+import { accept, chooseClass, remove } from './state/edits.js';
 import { undo } from './state/history.js';
 import { hasNewerModel, loadProposals, openImage } from './state/navigation.js';
 import { flush } from './state/outbox.js';
+import { offsetSelection } from './state/shaping.js';
 import { state, update, view } from './state/store.js';
-import { closeDraft, discardDraft, isDrawing, takeBackVertex } from './tools/draw.js';
-import { deleteSelection } from './tools/select.js';
+import { resizeBrush } from './tools/brush.js';
+import { closeDraft, discardDraft, isDrawing, takeBackVertex } from './tools/paths.js';
+import { deleteVertices, picked } from './tools/vertices.js';
 
 /** @param {typeof state.tool} tool */
 export function useTool(tool) {
   if (tool !== state.tool) closeDraft();
-  update({ tool, selected: tool === 'draw' ? null : state.selected, hovered: null });
+  picked.clear();
+  update({ tool, selection: tool === 'draw' ? [] : state.selection, hovered: null });
 }
 
 export function showNewProposals() {
@@ -25,21 +28,33 @@ export function showNewProposals() {
   loadProposals();
 }
 
-export function confirm() {
-  if (isDrawing()) closeDraft();
-  else if (view.selected) accept(view.selected);
-}
+export const confirm = () => (isDrawing() ? closeDraft() : accept(view.selection));
 
 export function cancel() {
   if (cancelDrag()) return;
   if (isDrawing()) discardDraft();
-  else update({ tool: 'select', selected: null });
+  else if (view.selection.length) update({ selection: [] });
+  else useTool('select');
 }
 
-export const deleteSomething = () => (isDrawing() ? takeBackVertex() : deleteSelection());
+export function deleteSomething() {
+  if (isDrawing()) takeBackVertex();
+  else if (view.selected && picked.size) deleteVertices(view.selected);
+  else remove(view.selection);
+}
+
 export const undoSomething = () => (isDrawing() ? takeBackVertex() : undo());
 export const openPrevious = () => openImage(view.image?.neighbours.previous);
 export const openFollowing = () => openImage(view.image?.neighbours.following);
+
+/**
+ * The brush, or else the selected objects, by an amount that shows at this zoom.
+ * @param {1 | -1} direction
+ */
+export function enlarge(direction) {
+  if (state.tool === 'brush') resizeBrush(1.25 ** direction);
+  else offsetSelection(direction * Math.max(onScreen(1.5), 0.25));
+}
 
 /** @param {number} number From 1. */
 export function chooseClassNumber(number) {
@@ -52,16 +67,14 @@ export function cycleRays() {
   update({ rays: next[state.rays] });
 }
 
-export function fitImage() {
-  fit();
-  repaintAll();
+export function cycleMaps() {
+  if (state.map === 'none') update({ map: 'polarness' });
+  else update({ map: state.map === 'polarness' && state.overview?.model ? 'quality' : 'none' });
 }
 
+export const fitImage = () => moveCamera(fit);
 /** @param {number} factor */
-export function zoomBy(factor) {
-  zoom(factor);
-  repaintAll();
-}
+export const zoomBy = (factor) => moveCamera(() => zoom(factor));
 
 export async function saveNow() {
   await flush();

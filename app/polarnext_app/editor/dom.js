@@ -26,7 +26,13 @@ export function element(tag, properties, ...children) {
  * @param {() => void} onclick
  */
 export const iconButton = (icon, label, onclick) =>
-  element('button', { className: `icon ${icon}`, title: label, ariaLabel: label, onclick });
+  element('button', {
+    type: 'button',
+    className: `icon ${icon}`,
+    title: label,
+    ariaLabel: label,
+    onclick,
+  });
 
 /**
  * @param {number} number
@@ -36,16 +42,13 @@ export const counted = (number, noun) =>
   `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
 
 /**
- * Keeps the rows that are unchanged, so that a click or the focus is not lost to a repaint.
- * Equal markup must therefore mean equal behaviour.
- * @param {HTMLElement} list
- * @param {HTMLElement[]} rows
+ * Keeps the chosen value if it is still among them.
+ * @param {HTMLSelectElement} select
+ * @param {string[][]} choices Pairs of value and text.
  */
-export function replaceRows(list, rows) {
-  const old = [...list.children];
-  for (const [index, row] of rows.entries()) {
-    if (!old[index]) list.append(row);
-    else if (!old[index].isEqualNode(row)) old[index].replaceWith(row);
-  }
-  for (const spare of old.slice(rows.length)) spare.remove();
+export function fillChoices(select, choices) {
+  const chosen = select.value;
+  select.replaceChildren(
+    ...choices.map(([value, text]) => new Option(text, value, false, value === chosen)),
+  );
 }

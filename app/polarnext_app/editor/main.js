@@ -3,27 +3,35 @@
 import { connect } from './api.js';
 import { setUpPointer } from './canvas/pointer.js';
 import { setUpStage } from './canvas/stage.js';
+import { byId } from './dom.js';
 import { setUpKeys } from './keys.js';
 import { setUpAddingImages } from './panels/adding-images.js';
 import { setUpClassList } from './panels/classes.js';
+import { setUpDisplay } from './panels/display.js';
 import { setUpGuidance } from './panels/guidance.js';
 import { setUpImageList } from './panels/images.js';
+import { setUpInspector } from './panels/inspector.js';
 import { setUpModelPanel } from './panels/model.js';
+import { setUpGrid } from './panels/object-grid.js';
 import { setUpObjectList } from './panels/objects.js';
 import { setUpProjectActions } from './panels/project-actions.js';
 import { setUpToolbar } from './panels/toolbar.js';
 import { onLeaving, openImage, refresh } from './state/navigation.js';
 import { resumeOutbox } from './state/outbox.js';
 import { state } from './state/store.js';
-import { closeDraft, drawTool, isDrawing } from './tools/draw.js';
-import { selectTool, setUpSelectTool } from './tools/select.js';
+import { currentTool } from './tools/catalogue.js';
+import { setUpMaps } from './tools/maps.js';
+import { closeDraft, isDrawing } from './tools/paths.js';
 import { setUpStartingPoints } from './tools/starting-points.js';
+import { setUpVertices } from './tools/vertices.js';
 
 const POLL_MILLISECONDS = 700;
 // One element from each part that Gradio renders on its own.
 const PARTS = [
   'save-state',
   'keys-list',
+  'show-keys',
+  'close-progress',
   'image-list',
   'viewport',
   'object-list',
@@ -33,7 +41,6 @@ const PARTS = [
 
 /** @param {number} milliseconds */
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-const currentTool = () => (state.tool === 'draw' ? drawTool : selectTool);
 
 export async function start() {
   await connect();
@@ -41,7 +48,8 @@ export async function start() {
 
   setUpStage((pen) => currentTool().paint(pen));
   setUpPointer(currentTool);
-  setUpSelectTool();
+  setUpVertices();
+  setUpMaps();
   setUpStartingPoints();
   setUpKeys();
   setUpToolbar();
@@ -49,15 +57,19 @@ export async function start() {
   setUpImageList();
   setUpClassList();
   setUpObjectList();
+  setUpInspector();
+  setUpDisplay();
+  setUpGrid();
   setUpModelPanel();
   setUpAddingImages();
   setUpProjectActions();
   onLeaving(closeDraft);
   addEventListener('beforeunload', (event) => {
-    if (state.outbox.length || isDrawing()) event.preventDefault();
+    if (state.outbox.length || state.waiting || isDrawing()) event.preventDefault();
   });
 
   resumeOutbox();
+  byId('active-layer').focus();
   openImage(Number(new URLSearchParams(location.search).get('image')) || null);
   for (;;) {
     // An outage shows where it matters: on the first edit that cannot be saved.

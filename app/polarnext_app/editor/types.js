@@ -1,10 +1,12 @@
-// The records that the server sends and takes; see records.py and server/messages.py.
+// The records that the server sends and takes; see records.py and server/routes/.
 
 /** @typedef {[number, number]} Point */
 /** @typedef {number[][][]} Outline Parts, each of rings, each of x0, y0, x1, y1, ... */
 /** @typedef {'new' | 'started' | 'finished' | 'approved' | 'rework' | 'skipped'} Status */
-/** @typedef {{name: string, colour: string}} ObjectClass */
-/** @typedef {{outline: Outline}} Rejection */
+/** @typedef {'select' | 'draw' | 'redraw' | 'brush' | 'tips' | 'split' | 'hole' | 'part'} ToolName */
+/** @typedef {{name: string, kind: 'checkbox' | 'choice' | 'text', choices: string[]}} Attribute */
+/** @typedef {{name: string, colour: string, attributes: Attribute[]}} ObjectClass */
+/** @typedef {{outline: Outline, model: number | null}} Rejection */
 /** @typedef {{x: number, y: number, quality: number, rays: number[]}} StartingPoint */
 
 /**
@@ -14,6 +16,8 @@
  * @property {'drawn' | 'accepted' | 'corrected' | 'imported' | 'review'} origin
  * @property {boolean} crowd
  * @property {Point | null} start
+ * @property {Record<string, boolean | string>} attributes
+ * @property {number | null} model
  */
 
 /**
@@ -30,7 +34,10 @@
  * @typedef {{entity: Entity, id: string, image_id: number | null, before: Value | null,
  *   after: Value | null}} RecordChange
  */
-/** @typedef {{entity: 'status', image_id: number, before: Status, after: Status}} StatusChange */
+/**
+ * @typedef {{entity: 'status', image_id: number, before: Status, after: Status,
+ *   comment: string}} StatusChange
+ */
 /**
  * @typedef {RecordChange<'annotation', Annotation> | RecordChange<'rejection', Rejection>
  *   | RecordChange<'class', ObjectClass> | StatusChange} Change
@@ -40,11 +47,12 @@
 
 /**
  * @typedef {object} ImageState
- * @property {{id: number, path: string, status: Status, revision: number}} image
+ * @property {{id: number, path: string, status: Status, comment: string, revision: number}} image
  * @property {Record<string, Annotation>} annotations
  * @property {Record<string, Rejection>} rejections
  * @property {{position: number, previous: number | null, following: number | null,
- *   to_do: number[]}} neighbours
+ *   to_do: number[], to_review: number | null}} neighbours
+ * @property {string[]} company
  */
 
 /**
@@ -60,7 +68,8 @@
  * @property {string} folder
  * @property {number} revision
  * @property {Record<Status, number>} counts
- * @property {number | null} first_image
+ * @property {number} queue_version
+ * @property {{name: string, reviewer: boolean}} person
  * @property {Record<string, ObjectClass>} classes
  * @property {string[]} palette
  * @property {{id: number, recipe: string, class_ids: string[], score_threshold: number,

@@ -5,9 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec
 
+import gradio as gr
+from pandas import DataFrame
+
 from polarnext.errors import UserError
 from polarnext.records import FINISHED_STATUSES
-from polarnext_app.server.routes import export_path
+from polarnext_app.pages.progress import plot_data
+from polarnext_app.server.routes.project import export_path
 from polarnext_app.server.workspace import Workspace
 from polarnext_app.workflows.labels import export_file, import_file
 from polarnext_datasets.store.images import count_by_status
@@ -44,8 +48,9 @@ class Actions:
         return {"lines": lines, "project": self._workspace.latest_key}
 
     @_explained
-    def import_labels(self, key: str, upload: str) -> Outcome:
-        lines = _by_its_name(upload, functools.partial(import_file, self._location(key)))
+    def import_labels(self, key: str, upload: str, request: gr.Request) -> Outcome:
+        location, author = self._location(key), request.state.person.name
+        lines = _by_its_name(upload, lambda file: import_file(location, file, author=author))
         return {"lines": lines, "proposals": True}
 
     @_explained
@@ -77,9 +82,13 @@ class Actions:
         return {"lines": []}
 
     @_explained
-    def load_checkpoint(self, key: str, upload: str) -> Outcome:
-        adopt = functools.partial(self._jobs.prompt, "adopt_checkpoint", self._location(key))
-        return {"lines": _by_its_name(upload, adopt), "proposals": True}
+    def load_checkpoint(self, key: str, upload: str, request: gr.Request) -> Outcome:
+        location, author = self._location(key), request.state.person.name
+        adopt = functools.partial(self._jobs.prompt, "adopt_checkpoint", location)
+        return {"lines": _by_its_name(upload, lambda file: adopt(file, author)), "proposals": True}
+
+    def plots(self, key: str) -> list[DataFrame]:
+        return plot_data(self._workspace.project(key or self._workspace.latest_key))
 
     def _location(self, key: str) -> Location:
         if not key:

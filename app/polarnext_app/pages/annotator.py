@@ -8,6 +8,7 @@ import gradio as gr
 from fastapi import FastAPI
 
 from polarnext_app.pages.actions import Actions
+from polarnext_app.pages.progress import build_plots
 from polarnext_app.server.workspace import Workspace
 from polarnext_datasets.formats.coco import LARGEST_FILE
 
@@ -47,6 +48,8 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
     with page, gr.Column(elem_id="screen"):
         with gr.Row(elem_id="top-bar"):
             _fragment("title")
+            _button("All objects", "show-grid")
+            progress = _button("Progress", "show-progress")
             _button("Open folder", "open-folder", visible=not shared)
             _button("Add images", "add-images")
             import_labels = _upload("Import COCO", "import-labels", ".json")
@@ -82,6 +85,11 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
                     load = _upload("Load…", "load-checkpoint", ".safetensors")
                     cancel = _button("Cancel", "cancel-training")
 
+        with gr.Column(elem_id="progress-page"):
+            _fragment("progress")
+            plots = build_plots()
+        _fragment("dialogs")
+
         key, outcome = gr.Textbox(visible="hidden"), gr.JSON(visible="hidden")
 
         def wire(
@@ -98,6 +106,14 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
         wire(train.click, actions.train, "", minutes)
         wire(cancel.click, actions.cancel_training, "")
         wire(load.upload, actions.load_checkpoint, "Loading the checkpoint…", load)
+        progress.click(
+            actions.plots,
+            key,
+            plots,
+            js="async () => [await window.polarnext.beforeAction('')]",
+            show_progress="hidden",
+            api_visibility="private",
+        )
         page.load(None, js=_START)
     return page
 

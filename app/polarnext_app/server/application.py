@@ -1,6 +1,5 @@
 """The annotator as one ASGI application, and the server that runs it."""
 
-import secrets
 import socket
 import threading
 import webbrowser
@@ -15,8 +14,9 @@ from starlette.types import Scope
 
 from polarnext.errors import UserError
 from polarnext_app.pages.annotator import mount_page
+from polarnext_app.server import login
 from polarnext_app.server.guards import Guard
-from polarnext_app.server.routes import router
+from polarnext_app.server.routes import geometry, images, model, project
 from polarnext_app.server.workspace import UnknownProjectError, Workspace
 from polarnext_app.terminal import say
 from polarnext_datasets.store.edit_log import ConflictError
@@ -39,13 +39,16 @@ class _FreshFiles(StaticFiles):
         return response
 
 
-def create_application(workspace: Workspace, key: str | None = None) -> FastAPI:
+def create_application(workspace: Workspace) -> FastAPI:
     application = FastAPI(openapi_url=None)
     application.state.workspace = workspace
-    application.add_middleware(Guard, key=key)
+    application.add_middleware(Guard, workspace=workspace)
     application.add_exception_handler(UserError, _explain)
     application.add_exception_handler(RequestValidationError, _explain)
-    application.include_router(router)
+    for routes in (project, images, model, geometry):
+        application.include_router(routes.router, prefix="/editor-api")
+    if workspace.shared:
+        application.include_router(login.router)
     application.mount("/editor", _FreshFiles(directory=_EDITOR))
     mount_page(application, workspace)
     return application
@@ -65,12 +68,11 @@ def _explain(_: Request, error: Exception) -> Response:
 def serve(workspace: Workspace, listener: socket.socket, open_browser: bool) -> None:
     """Runs until interrupted."""
     host, port = listener.getsockname()[:2]
-    key = secrets.token_urlsafe(24) if workspace.shared else None
-    application = create_application(workspace, key)
+    application = create_application(workspace)
     name = (
         socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     )
-    address = f"http://{name}:{port}/" + (f"?key={key}" if key else "")
+    address = f"http://{name}:{port}/"
     # Accepted connections inherit this; without it, small answers wait 40 ms to be sent.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     say([f"The annotator is at {address}", "Press Ctrl+C to stop."])

@@ -1,14 +1,17 @@
 """Who may talk to the server: this page, and no other site that the browser has open."""
 
 import ipaddress
-import secrets
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-_COOKIE = "polarnext_key"
+from polarnext_app.server.login import LOGIN_PATH, cookie_name
+from polarnext_app.server.workspace import Workspace
+from polarnext_app.workflows.labels import local_author
+from polarnext_datasets.store.people import Person, person_with
 
 
 def is_loopback(host: str) -> bool:
@@ -19,38 +22,46 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Wraps every route, Gradio's too.
+    """Wraps every route, Gradio's too, and notes who is asking in `request.state.person`.
 
-    On loopback there is no key, so the Host must be a loopback name: a foreign one means that
-    some site has pointed its own name at this machine. Beyond loopback, the key decides.
+    Without a login, the Host must be a loopback name: a foreign one means that some site has
+    pointed its own name at this machine. With one, such a site has no cookie.
     """
 
-    def __init__(self, app: ASGIApp, key: str | None) -> None:
-        self._app, self._key = app, key
+    def __init__(self, app: ASGIApp, workspace: Workspace) -> None:
+        self._app, self._workspace = app, workspace
+        self._owner = Person(name=local_author(), reviewer=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._answer(HTTPConnection(scope))
+        refusal = None
+        if scope["type"] != "lifespan":
+            request = HTTPConnection(scope)
+            refusal = self._refuse_foreign(request) or await self._identify(request)
         await (refusal or self._app)(scope, receive, send)
 
-    def _answer(self, request: HTTPConnection) -> Response | None:
+    def _refuse_foreign(self, request: HTTPConnection) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        if self._key is None and not is_loopback(_host_name(host)):
+        if not self._workspace.shared and not is_loopback(_host_name(host)):
             return PlainTextResponse("This server answers only to a loopback Host.", 403)
         # An <img> or <script> on another site sends no Origin, but does send Sec-Fetch-Site.
         embedded = request.headers.get("sec-fetch-dest", "document") != "document"
         foreign = embedded and request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign or origin not in (None, f"http://{host}", f"https://{host}"):
             return PlainTextResponse("Requests from another site are refused.", 403)
-        if self._key is None or self._is_key(request.cookies.get(_COOKIE)):
-            return None
-        if not self._is_key(request.query_params.get("key")):
-            return PlainTextResponse("Open the full address that the server printed.", 401)
-        welcome = RedirectResponse("/")
-        welcome.set_cookie(_COOKIE, self._key, httponly=True, samesite="lax")
-        return welcome
+        return None
 
-    def _is_key(self, offered: str | None) -> bool:
-        return secrets.compare_digest((offered or "").encode(), str(self._key).encode())
+    async def _identify(self, request: HTTPConnection) -> Response | None:
+        workspace, path = self._workspace, request.scope["path"]
+        request.state.person = self._owner
+        if workspace.shared:
+            token = request.cookies.get(cookie_name(workspace), "")
+            project = workspace.project(workspace.latest_key)
+            request.state.person = await run_in_threadpool(person_with, project, token)
+        if request.state.person or path == LOGIN_PATH:
+            return None
+        if path == "/":
+            return RedirectResponse(LOGIN_PATH)
+        return JSONResponse({"message": "Reload the page and log in again."}, 401)
 
 
 def _host_name(host: str) -> str:

@@ -11,15 +11,19 @@ from polarnext_app.server.guards import is_loopback
 from polarnext_app.server.workspace import Workspace
 from polarnext_app.terminal import say
 from polarnext_datasets.store.models import current_model
-from polarnext_datasets.store.project import Location
+from polarnext_datasets.store.people import has_people
+from polarnext_datasets.store.project import Location, Project
 
 DEFAULT_PORT = 7860
 
 
-def run_annotator(location: Location | None, host: str, port: int | None, browser: bool) -> None:
+def run_annotator(
+    location: Location | None, host: str, port: int | None, browser: bool, login: bool
+) -> None:
     """Without a location, opens the demo. Runs until interrupted."""
+    if shared := login or not is_loopback(host):
+        _require_people(location)
     listener = _listen(host, port)
-    shared = not is_loopback(listener.getsockname()[0])
     with listener, contextlib.closing(Workspace(shared)) as workspace:
         if location:
             say(workspace.open(location))
@@ -30,6 +34,16 @@ def run_annotator(location: Location | None, host: str, port: int | None, browse
 
         with contextlib.suppress(KeyboardInterrupt):
             serve(workspace, listener, browser)
+
+
+def _require_people(location: Location | None) -> None:
+    if location and location.database.exists():
+        with Project(location) as project:
+            if has_people(project):
+                return
+    raise UserError(
+        "A shared server needs a login; add people first, with: polarnext add-person FOLDER NAME"
+    )
 
 
 def _open_demo(workspace: Workspace) -> None:

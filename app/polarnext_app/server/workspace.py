@@ -4,6 +4,7 @@ from polarnext.errors import UserError
 from polarnext.records import derived_id
 from polarnext.reporting import Notes
 from polarnext_app.jobs.scheduler import Scheduler
+from polarnext_app.server.handouts import Handouts
 from polarnext_datasets.store.models import current_model
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
@@ -17,9 +18,9 @@ class Workspace:
     """Every request names its project, so an old tab can never write to the wrong one."""
 
     def __init__(self, shared: bool) -> None:
-        # Whether people on other machines can reach the server.
+        # A shared server has one project, and everybody logs in.
         self.shared = shared
-        self.scheduler = Scheduler()
+        self.scheduler, self.handouts = Scheduler(), Handouts()
         self._projects: dict[str, Project] = {}
         self.latest_key = ""
 

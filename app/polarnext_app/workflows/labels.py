@@ -18,9 +18,13 @@ def local_author() -> str:
         return "annotator"
 
 
-def import_file(location: Location, labels: Path, finished: bool | None = None) -> list[str]:
+def import_file(
+    location: Location, labels: Path, finished: bool | None = None, author: str = ""
+) -> list[str]:
     notes = Notes()
-    return import_labels(location, load_coco(labels, notes), notes, local_author(), finished)
+    return import_labels(
+        location, load_coco(labels, notes), notes, author or local_author(), finished
+    )
 
 
 def export_file(location: Location, out: Path) -> list[str]:

@@ -1,12 +1,15 @@
-"""Proposals for every image that still needs work."""
+"""Proposals for every image that still needs work, and the order to work on them in."""
 
 from polarnext.errors import UserError
+from polarnext.records import FINISHED_STATUSES
 from polarnext.reporting import Notes, OnProgress, counted, ignore_progress, tracked
-from polarnext_app.workflows.prompts import LEAST_STORED_SCORE, predictor_for, required_model
-from polarnext_datasets.store.images import TO_DO, all_images, file_of
+from polarnext_app.workflows.prompts import predictor_for, required_model, store_analysis
+from polarnext_datasets.store.images import FINISHED, TO_DO, all_images, file_of
 from polarnext_datasets.store.project import Location, Project
-from polarnext_datasets.store.proposals import store_proposals
+from polarnext_datasets.store.queue import order_queue, store_impression
 from polarnext_datasets.store.scanning import scan_folder
+
+_MOST_FINISHED_SEEN = 200
 
 
 def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> list[str]:
@@ -16,6 +19,9 @@ def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> l
         model = required_model(project)
         scan_folder(project, notes)
         due = [image for image in all_images(project, TO_DO) if image.proposed_by != model.id]
+        unseen = all_images(project, f"{FINISHED} AND id NOT IN (SELECT image_id FROM impressions)")
+        # The queue needs to know what the finished images look like; a sample of many will do.
+        due += unseen[:: len(unseen) // _MOST_FINISHED_SEEN + 1] if due else []
         predictor = predictor_for(model)
         for image in tracked(due, "Proposing", on_progress):
             try:
@@ -23,7 +29,10 @@ def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> l
             except UserError as error:
                 notes.add("Skipped images that cannot be read", error)
                 continue
-            proposals = analysis.proposals(LEAST_STORED_SCORE, with_candidates=True)
-            store_proposals(project, image.id, model.id, proposals)
-            done += 1
+            if image.status in FINISHED_STATUSES:
+                store_impression(project, image.id, analysis.embedding, doubt=0)
+            else:
+                store_analysis(project, image.id, model, analysis)
+                done += 1
+        order_queue(project)
     return [f"Made proposals for {counted(done, 'image')}.", *notes.lines()]

@@ -5,12 +5,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from polarnext.errors import UserError
+from polarnext.geometry.polarness import Heatmap
 from polarnext.inference.predictor import Analysis, Predictor
 from polarnext.networks.encoders import frozen_encoder
 from polarnext.records import Outline, Point, Proposal, StartingPoint
 from polarnext.reporting import counted
-from polarnext_app.workflows.labels import local_author
-from polarnext_datasets.store.classes import ClassFinder
+from polarnext_datasets.store.classes import ClassFinder, current_class_ids
 from polarnext_datasets.store.edit_log import apply_operation
 from polarnext_datasets.store.images import file_of, image_by_id
 from polarnext_datasets.store.models import (
@@ -22,6 +22,7 @@ from polarnext_datasets.store.models import (
 from polarnext_datasets.store.operations import Operation
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.proposals import store_proposals
+from polarnext_datasets.store.queue import doubt_of, store_impression
 
 # The lowest that the page's slider goes.
 LEAST_STORED_SCORE = 0.05
@@ -32,18 +33,31 @@ def propose(location: Location, image_id: int) -> None:
     with Project(location) as project:
         model, analysis = _analysed(project, image_id)
         if image_by_id(project, image_id).proposed_by != model.id:
-            proposals = analysis.proposals(LEAST_STORED_SCORE, with_candidates=True)
-            store_proposals(project, image_id, model.id, proposals)
+            store_analysis(project, image_id, model, analysis)
+
+
+def store_analysis(project: Project, image_id: int, model: StoredModel, analysis: Analysis) -> None:
+    proposals = analysis.proposals(LEAST_STORED_SCORE, with_candidates=True)
+    with project.transaction():
+        store_proposals(project, image_id, model.id, proposals)
+        store_impression(project, image_id, analysis.embedding, doubt_of(proposals))
 
 
 def proposal_from(location: Location, image_id: int, point: Point) -> Proposal | None:
     with Project(location) as project:
-        return _analysed(project, image_id)[1].proposal_from(point)
+        found = _analysed(project, image_id)[1].proposal_from(point)
+        class_id = found and current_class_ids(project).get(found.class_id, "")
+    return found and found.model_copy(update={"class_id": class_id})
 
 
 def candidates_in(location: Location, image_id: int, outline: Outline) -> list[StartingPoint]:
     with Project(location) as project:
         return _analysed(project, image_id)[1].candidates_in(outline)
+
+
+def quality_in(location: Location, image_id: int, outline: Outline) -> Heatmap:
+    with Project(location) as project:
+        return _analysed(project, image_id)[1].quality_in(outline)
 
 
 def warm_up(location: Location) -> None:
@@ -56,7 +70,7 @@ def warm_up(location: Location) -> None:
         frozen_encoder()
 
 
-def adopt_checkpoint(location: Location, checkpoint: Path) -> list[str]:
+def adopt_checkpoint(location: Location, checkpoint: Path, author: str) -> list[str]:
     """Makes a copy of the checkpoint the project's model. Classes are matched by name."""
     card = Predictor.load(checkpoint).card
     with Project(location) as project:
@@ -66,7 +80,7 @@ def adopt_checkpoint(location: Location, checkpoint: Path) -> list[str]:
             class_ids = [finder.find_or_add(category.name) for category in card.classes]
             if finder.changes:
                 operation = Operation(kind="load model", changes=[*finder.changes])
-                apply_operation(project, operation, local_author())
+                apply_operation(project, operation, author)
             add_model(project, copy, card, class_ids)
     return [
         f"Loaded a {card.recipe.name} model with {counted(len(class_ids), 'class', 'classes')}, "

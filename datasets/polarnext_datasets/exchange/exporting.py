@@ -75,13 +75,19 @@ def _labelled(row: sqlite3.Row, classes: dict[str, LabelledClass]) -> LabelledOb
     annotation = Annotation.model_validate_json(row["value"])
     # The imported form is filed under the outline that it stands for, so an edit retires it.
     verbatim = row["verbatim"] and _loaded(row["verbatim"]).get(derived_id(annotation.outline))
+    fields = _loaded(row["fields"])
+    if annotation.attributes:
+        imported = fields.get("attributes")
+        fields["attributes"] = (
+            imported if isinstance(imported, dict) else {}
+        ) | annotation.attributes
     return LabelledObject(
         category_id=classes[annotation.class_id].id,
         outline=annotation.outline,
         id=row["coco_id"],
         crowd=annotation.crowd,
         segmentation=verbatim,
-        fields=_loaded(row["fields"]),
+        fields=fields,
     )
 
 

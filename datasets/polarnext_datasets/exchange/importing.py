@@ -123,7 +123,11 @@ def _plan_image(
             notes.add("Kept the project's version of annotations that it already had", called)
         else:
             annotation = Annotation(
-                class_id=class_id, outline=found.outline, origin="imported", crowd=found.crowd
+                class_id=class_id,
+                outline=found.outline,
+                origin="imported",
+                crowd=found.crowd,
+                attributes=found.attributes,
             )
             plan.changes.append(AnnotationChange(id=key, image_id=image.id, after=annotation))
             plan.objects[key], added = found, True

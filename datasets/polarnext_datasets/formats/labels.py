@@ -30,6 +30,13 @@ class LabelledObject:
     segmentation: Any = None
     fields: Fields = field(default_factory=dict)
 
+    @property
+    def attributes(self) -> dict[str, bool | str]:
+        """Those that the editor can show. They stay in `fields` as well, with any others."""
+        given = self.fields.get("attributes")
+        pairs = given.items() if isinstance(given, dict) else ()
+        return {name: value for name, value in pairs if isinstance(value, bool | str)}
+
 
 @dataclass
 class LabelledImage:

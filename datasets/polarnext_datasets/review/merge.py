@@ -31,7 +31,7 @@ def merge(
         return Merged(ours, clash=True) if reshaped or reclassed else Merged(None)
 
     kept_label = base and theirs.label == base.form.label
-    class_id = base.class_id if base and kept_label else class_named(theirs.label)
+    class_id = ours.class_id if ours and kept_label else class_named(theirs.label)
     reviewed = Annotation(class_id=class_id, outline=theirs.outline, origin="review")
     if ours is None:
         return Merged(reviewed, clash=base is not None)

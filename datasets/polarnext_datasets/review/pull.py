@@ -30,6 +30,8 @@ from polarnext_datasets.store.operations import (
 )
 from polarnext_datasets.store.project import Project
 
+_CLASH = "An object was changed both here and in FiftyOne; keep the right version."
+
 
 def pull(project: Project, dataset: fo.Dataset, notes: Notes) -> tuple[dict[int, str], int]:
     """Returns each image's sample id, and how many labels changed here."""
@@ -91,7 +93,7 @@ class _ImagePull:
                 yield self._change(new_id(), None, merged.rival)
             if merged.clash:
                 self._notes.add("Marked for rework images changed on both sides", self._image.path)
-                yield StatusChange(image_id=self._image.id, after=Status.REWORK)
+                yield StatusChange(image_id=self._image.id, after=Status.REWORK, comment=_CLASH)
 
     def proposals(self, polylines: list[Polyline]) -> Iterator[Change]:
         """A proposal that a reviewer edited becomes an annotation; a deleted one is rejected."""

@@ -143,14 +143,17 @@ def _updated(
         form = Form(label=names[label.class_id], rings=rings_of(label.outline))
         base[key] = Agreed(form=form, class_id=label.class_id)
         if form != there:
-            theirs[key] = (theirs.get(key) or _blank(key, label)) | write_form(form, size)
+            theirs[key] = (theirs.get(key) or _blank(key)) | write_form(form, size)
+        facts = (
+            {"confidence": label.score} if isinstance(label, Proposal) else {"iscrowd": label.crowd}
+        )
+        theirs[key] = theirs[key] | facts
     return list(theirs.values())
 
 
-def _blank(key: str, label: Annotation | Proposal) -> Polyline:
-    more = {"confidence": label.score} if isinstance(label, Proposal) else {"iscrowd": label.crowd}
+def _blank(key: str) -> Polyline:
     shape = {"closed": True, "filled": True, "tags": [], "attributes": {}}
-    return {"_id": ObjectId(key), "_cls": "Polyline", **shape, **more}
+    return {"_id": ObjectId(key), "_cls": "Polyline", **shape}
 
 
 def _media(project: Project, image: ImageRecord) -> Path:

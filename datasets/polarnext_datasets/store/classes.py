@@ -1,7 +1,9 @@
 """A project's classes."""
 
+from polarnext.errors import UserError
 from polarnext.records import ObjectClass, new_id
-from polarnext_datasets.store.operations import ClassChange
+from polarnext_datasets.store.annotations import annotations_in_class
+from polarnext_datasets.store.operations import AnnotationChange, Change, ClassChange
 from polarnext_datasets.store.project import Project
 
 # Bright enough to stand out on photos; neighbours in the list differ in lightness too.
@@ -15,6 +17,31 @@ def classes_of(project: Project) -> dict[str, ObjectClass]:
     """By id, in the order they were added."""
     rows = project.run("SELECT id, value FROM classes WHERE NOT deleted ORDER BY rowid")
     return {row["id"]: ObjectClass.model_validate_json(row["value"]) for row in rows}
+
+
+def current_class_ids(project: Project) -> dict[str, str]:
+    """For each class that a model may know: itself, or what it was merged into. No deleted ones."""
+    rows = project.run("SELECT id, deleted, merged_into FROM classes")
+    current = {row["id"]: row["id"] for row in rows if not row["deleted"]}
+    heirs = {row["id"]: row["merged_into"] for row in rows if row["deleted"]}
+    while settled := [key for key, heir in heirs.items() if heir in current]:
+        current |= {key: current[heirs.pop(key)] for key in settled}
+    return current
+
+
+def class_removal(project: Project, class_id: str, into: str | None) -> list[Change]:
+    """The changes that merge a class into another, or else delete it with its annotations."""
+    classes = classes_of(project)
+    if class_id not in classes or into == class_id or (into and into not in classes):
+        raise UserError("One of those classes no longer exists.")
+    changes: list[Change] = [ClassChange(id=class_id, before=classes[class_id], merged_into=into)]
+    for placed in annotations_in_class(project, class_id):
+        before = placed.annotation
+        after = before.model_copy(update={"class_id": into}) if into else None
+        changes.append(
+            AnnotationChange(id=placed.id, image_id=placed.image_id, before=before, after=after)
+        )
+    return changes
 
 
 class ClassFinder:

@@ -32,5 +32,5 @@ def number_rows(project: Project, table: Table, condition: str) -> None:
 
 
 def class_ids_by_category(project: Project) -> dict[int, str]:
-    rows = project.run("SELECT coco_id, id FROM classes WHERE coco_id IS NOT NULL AND NOT deleted")
+    rows = project.run("SELECT coco_id, id FROM classes WHERE coco_id IS NOT NULL")
     return {row["coco_id"]: row["id"] for row in rows}

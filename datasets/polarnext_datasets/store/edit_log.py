@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from polarnext.errors import UserError
 from polarnext.records import Status
 from polarnext_datasets.store.images import image_by_id
@@ -25,7 +23,6 @@ _STATUS_AFTER_EDIT = {
     Status.SKIPPED: Status.STARTED,
     Status.APPROVED: Status.FINISHED,
 }
-_CHANGE: TypeAdapter[Change] = TypeAdapter(Change)
 
 
 class ConflictError(UserError):
@@ -54,46 +51,25 @@ def apply_operation(project: Project, operation: Operation, author: str) -> Rece
             _write(project, change)
         _check_classes(project, changes)
 
-        asked = {
-            change.image_id: change.after
-            for change in operation.changes
-            if isinstance(change, StatusChange)
-        }
+        asked = {c.image_id: c for c in operation.changes if isinstance(c, StatusChange)}
         edited = {change.image_id for change in changes if isinstance(change, AnnotationChange)}
         logged: list[Change] = [*changes]
         for image in images:
             implied = _STATUS_AFTER_EDIT.get(image.status) if image.id in edited else None
-            status = asked.get(image.id) or implied or image.status
-            project.run(
-                "UPDATE images SET status = ?, revision = ? WHERE id = ?",
-                status,
-                revision,
-                image.id,
+            status = asked.get(image.id) or StatusChange(
+                image_id=image.id, after=implied or image.status
             )
-            if status != image.status:
-                logged.append(StatusChange(image_id=image.id, before=image.status, after=status))
+            project.run(
+                "UPDATE images SET (status, comment, revision) = (?, ?, ?) WHERE id = ?",
+                *(status.after, status.comment or image.comment, revision, image.id),
+            )
+            if status.after != image.status or status.comment:
+                logged.append(status.model_copy(update={"before": image.status}))
         for entry in logged:
             row = (revision, entry.image_id, entry.model_dump_json())
             project.run("INSERT INTO changes VALUES (?, ?, ?)", *row)
         stale = any(image.revision > operation.base_revision for image in images)
         return Receipt(revision=revision, stale=stale)
-
-
-def history(project: Project, image_id: int) -> list[tuple[str, Operation]]:
-    """The author of each operation on the image, with its changes there, oldest first."""
-    rows = project.run(
-        "SELECT * FROM changes JOIN operations USING (revision) WHERE image_id = ? "
-        "ORDER BY revision, changes.rowid",
-        image_id,
-    )
-    entries: dict[str, tuple[str, Operation]] = {}
-    for row in rows:
-        empty = Operation(
-            id=row["id"], kind=row["kind"], base_revision=row["base_revision"], changes=[]
-        )
-        _, operation = entries.setdefault(row["id"], (row["author"], empty))
-        operation.changes.append(_CHANGE.validate_json(row["change"]))
-    return list(entries.values())
 
 
 def latest_revision(project: Project) -> int:
@@ -121,6 +97,9 @@ def _write(project: Project, change: RecordChange) -> None:
     table = _TABLES[change.entity]
     if change.after is None:
         project.run(f"UPDATE {table} SET deleted = 1 WHERE id = ?", change.id)
+        if isinstance(change, ClassChange):
+            heir = "UPDATE classes SET merged_into = ? WHERE id = ?"
+            project.run(heir, change.merged_into, change.id)
         return
     row: dict[str, object] = {"id": change.id, "value": change.after.model_dump_json()}
     if change.image_id is not None:
@@ -142,7 +121,7 @@ def _check_classes(project: Project, changes: list[RecordChange]) -> None:
     for class_id in used:
         if not project.value("SELECT 1 FROM classes WHERE id = ? AND NOT deleted", class_id):
             raise UserError(f"The class {class_id} does not exist.")
-    in_use = "SELECT 1 FROM annotations WHERE NOT deleted AND json_extract(value, '$.class_id') = ?"
+    in_use = "SELECT 1 FROM annotations WHERE deleted = 0 AND class_id = ?"
     for change in changes:
         removed = isinstance(change, ClassChange) and change.after is None
         if removed and project.value(f"{in_use} LIMIT 1", change.id):

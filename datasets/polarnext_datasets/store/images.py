@@ -19,26 +19,12 @@ class ImageRecord(Record):
     # Relative to the project's folder, with forward slashes.
     path: str
     status: Status
+    # Why it was last sent back for rework.
+    comment: str
     revision: int
     missing: bool
     # The model that last looked at it, even if that found nothing.
     proposed_by: int | None
-
-
-class ListedImage(Record):
-    id: int
-    path: str
-    status: Status
-    annotations: int
-
-
-class Neighbours(Record):
-    # How many images come before this one in the list.
-    position: int
-    previous: int | None
-    following: int | None
-    # The next few that need work, going around at the end.
-    to_do: list[int]
 
 
 @dataclass(frozen=True)
@@ -63,43 +49,9 @@ def all_images(project: Project, condition: str = "1") -> list[ImageRecord]:
     return [_record(row) for row in rows]
 
 
-def list_images(project: Project, offset: int, limit: int) -> list[ListedImage]:
-    rows = project.run(
-        "SELECT id, path, status, (SELECT count(*) FROM annotations "
-        "WHERE image_id = images.id AND deleted = 0) AS annotations "
-        "FROM images WHERE missing = 0 ORDER BY sort_key LIMIT ? OFFSET ?",
-        *(limit, offset),
-    )
-    return [ListedImage(**row) for row in rows]
-
-
 def count_by_status(project: Project) -> dict[Status, int]:
     rows = project.run("SELECT status, count(*) FROM images WHERE missing = 0 GROUP BY status")
     return dict.fromkeys(Status, 0) | {Status(status): count for status, count in rows}
-
-
-def first_image(project: Project) -> int | None:
-    """Where work resumes: the first image that needs some, or else the first of all."""
-    first = "SELECT id FROM images WHERE missing = 0 AND {} ORDER BY sort_key LIMIT 1"
-    return project.value(first.format(TO_DO)) or project.value(first.format("1"))
-
-
-def neighbours_of(project: Project, image_id: int, ahead: int = 2) -> Neighbours:
-    key = project.value("SELECT sort_key FROM images WHERE id = ?", image_id)
-    before, after = (f"FROM images WHERE missing = 0 AND sort_key {side} ?" for side in "<>")
-    to_do = [
-        row["id"]
-        for side in (after, before)
-        for row in project.run(
-            f"SELECT id {side} AND {TO_DO} ORDER BY sort_key LIMIT ?", key, ahead
-        )
-    ]
-    return Neighbours(
-        position=project.value(f"SELECT count(*) {before}", key),
-        previous=project.value(f"SELECT id {before} ORDER BY sort_key DESC LIMIT 1", key),
-        following=project.value(f"SELECT id {after} ORDER BY sort_key LIMIT 1", key),
-        to_do=to_do[:ahead],
-    )
 
 
 def splits_of(project: Project) -> dict[str, Split]:

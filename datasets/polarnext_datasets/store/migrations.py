@@ -14,7 +14,11 @@ CREATE TABLE images (
     id INTEGER PRIMARY KEY,
     path TEXT NOT NULL UNIQUE,
     sort_key TEXT NOT NULL,
+    search_key TEXT NOT NULL,
+    queue_place TEXT NOT NULL DEFAULT '2',
+    queue_key TEXT GENERATED ALWAYS AS (queue_place || sort_key) STORED,
     status TEXT NOT NULL DEFAULT 'new',
+    comment TEXT NOT NULL DEFAULT '',
     revision INTEGER NOT NULL DEFAULT 0,
     missing INTEGER NOT NULL DEFAULT 0,
     width INTEGER, height INTEGER, file_size INTEGER, modified_ns INTEGER, content_hash TEXT,
@@ -22,11 +26,18 @@ CREATE TABLE images (
     proposed_by INTEGER REFERENCES models,
     coco_id UNIQUE, fields TEXT);
 CREATE INDEX images_in_order ON images (missing, sort_key, status);
+CREATE INDEX images_in_queue ON images (missing, queue_key, status);
+CREATE TABLE impressions (image_id INTEGER PRIMARY KEY REFERENCES images,
+    embedding BLOB NOT NULL, doubt REAL NOT NULL);
+CREATE TABLE people (name TEXT PRIMARY KEY, reviewer INTEGER NOT NULL,
+    salt BLOB NOT NULL, digest BLOB NOT NULL, token TEXT NOT NULL);
 CREATE TABLE classes (id TEXT PRIMARY KEY, value TEXT NOT NULL,
-    deleted INTEGER NOT NULL DEFAULT 0, coco_id UNIQUE, fields TEXT);
+    deleted INTEGER NOT NULL DEFAULT 0, merged_into TEXT, coco_id UNIQUE, fields TEXT);
 CREATE TABLE annotations (id TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images,
     value TEXT NOT NULL, deleted INTEGER NOT NULL DEFAULT 0,
+    class_id TEXT GENERATED ALWAYS AS (json_extract(value, '$.class_id')) STORED,
     coco_id UNIQUE, fields TEXT, verbatim TEXT);
+CREATE INDEX annotations_by_class ON annotations (class_id, deleted, image_id);
 CREATE INDEX annotations_by_image ON annotations (image_id, deleted);
 CREATE TABLE rejections (id TEXT PRIMARY KEY, image_id INTEGER NOT NULL REFERENCES images,
     value TEXT NOT NULL, deleted INTEGER NOT NULL DEFAULT 0);

@@ -1,6 +1,7 @@
 """A project's models. The newest is the one that proposes."""
 
 import json
+import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,12 +32,18 @@ def add_model(project: Project, checkpoint: Path, card: ModelCard, class_ids: li
     project.run("INSERT INTO models (file, card, class_ids) VALUES (?, ?, ?)", *row)
 
 
+def all_models(project: Project) -> list[StoredModel]:
+    return [_stored(project, row) for row in project.run("SELECT * FROM models ORDER BY id")]
+
+
 def current_model(project: Project) -> StoredModel | None:
-    for row in project.run("SELECT * FROM models ORDER BY id DESC LIMIT 1"):
-        return StoredModel(
-            row["id"],
-            project.location.state / row["file"],
-            ModelCard.model_validate_json(row["card"]),
-            json.loads(row["class_ids"]),
-        )
-    return None
+    rows = project.run("SELECT * FROM models ORDER BY id DESC LIMIT 1")
+    return _stored(project, rows[0]) if rows else None
+
+
+def _stored(project: Project, row: sqlite3.Row) -> StoredModel:
+    card, checkpoint = (
+        ModelCard.model_validate_json(row["card"]),
+        project.location.state / row["file"],
+    )
+    return StoredModel(row["id"], checkpoint, card, json.loads(row["class_ids"]))

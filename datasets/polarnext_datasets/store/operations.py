@@ -31,6 +31,8 @@ class ClassChange(Record):
     image_id: None = None
     before: ObjectClass | None = None
     after: ObjectClass | None = None
+    # On deletion: the class that takes over its proposals.
+    merged_into: Id | None = None
 
 
 class StatusChange(Record):
@@ -40,6 +42,7 @@ class StatusChange(Record):
     image_id: int
     before: Status | None = None
     after: Status
+    comment: Annotated[str, StringConstraints(max_length=2000)] = ""
 
 
 RecordChange = AnnotationChange | RejectionChange | ClassChange

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from polarnext.geometry.outlines import overlapping_pairs, to_shape
 from polarnext.records import Proposal, new_id
 from polarnext_datasets.store.annotations import annotations_of, rejections_of
+from polarnext_datasets.store.classes import current_class_ids
 from polarnext_datasets.store.project import Project
 
 # From this overlap, two outlines are the same object. Objects of different classes may nest.
@@ -15,7 +16,13 @@ def proposals_of(project: Project, image_id: int) -> dict[str, Proposal]:
     rows = project.run(
         "SELECT id, value FROM proposals WHERE image_id = ? ORDER BY rowid", image_id
     )
-    return {row["id"]: Proposal.model_validate_json(row["value"]) for row in rows}
+    stored = {row["id"]: Proposal.model_validate_json(row["value"]) for row in rows}
+    class_ids = current_class_ids(project) if stored else {}
+    return {
+        key: proposal.model_copy(update={"class_id": class_ids[proposal.class_id]})
+        for key, proposal in stored.items()
+        if proposal.class_id in class_ids
+    }
 
 
 def store_proposals(

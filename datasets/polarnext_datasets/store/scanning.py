@@ -11,8 +11,11 @@ from polarnext.records import Status
 from polarnext.reporting import Notes
 from polarnext_datasets.store.edit_log import apply_operation
 from polarnext_datasets.store.images import Measures, measure, store_measures
+from polarnext_datasets.store.listing import search_key
 from polarnext_datasets.store.operations import Operation, StatusChange
 from polarnext_datasets.store.project import Project
+
+_REPLACED = "The image file has changed; check that the outlines still fit."
 
 
 def scan_folder(project: Project, notes: Notes) -> None:
@@ -35,8 +38,9 @@ def scan_folder(project: Project, notes: Notes) -> None:
     with project.transaction():
         for image_id, path in renames.items():
             project.run(
-                "UPDATE images SET path = ?, sort_key = ?, missing = 0 WHERE id = ?",
-                *(path, _sort_key(path), image_id),
+                "UPDATE images SET (path, sort_key, search_key, missing) = (?, ?, ?, 0) "
+                "WHERE id = ?",
+                *(path, _sort_key(path), search_key(path), image_id),
             )
         for path in sorted(on_disk - known.keys(), key=_sort_key):
             add_image(project, path)
@@ -53,9 +57,9 @@ def scan_folder(project: Project, notes: Notes) -> None:
 
 def add_image(project: Project, path: str) -> int:
     return project.value(
-        "INSERT INTO images (path, sort_key) VALUES (?, ?) "
+        "INSERT INTO images (path, sort_key, search_key) VALUES (?, ?, ?) "
         "ON CONFLICT (path) DO UPDATE SET missing = 0 RETURNING id",
-        *(path, _sort_key(path)),
+        *(path, _sort_key(path), search_key(path)),
     )
 
 
@@ -102,6 +106,6 @@ def _take_replacement(project: Project, row: sqlite3.Row, measures: Measures, no
     project.run("DELETE FROM proposals WHERE image_id = ? AND model_id IS NOT NULL", row["id"])
     project.run("UPDATE images SET proposed_by = NULL WHERE id = ?", row["id"])
     if row["status"] not in (Status.NEW, Status.SKIPPED):
-        change = StatusChange(image_id=row["id"], after=Status.REWORK)
+        change = StatusChange(image_id=row["id"], after=Status.REWORK, comment=_REPLACED)
         apply_operation(project, Operation(kind="scan", changes=[change]), author="scan")
         notes.add("Marked for rework images whose file has changed", row["path"])

@@ -4,6 +4,8 @@
 
 const MARGIN = 16;
 const LARGEST_SCALE = 64;
+// Closer than this, a small object is only a blur.
+const FRAMING_SCALE = 10;
 
 export const camera = {
   /** Screen pixels to one image pixel. */
@@ -33,6 +35,21 @@ export function fit() {
   camera.left = (camera.width - camera.imageWidth * camera.scale) / 2;
   camera.top = (camera.height - camera.imageHeight * camera.scale) / 2;
   camera.fitted = true;
+}
+
+/**
+ * Shows the box with room around it; without one, the whole image.
+ * @param {number[] | null} box
+ */
+export function frame(box) {
+  fit();
+  if (!box) return;
+  const [left, top, right, bottom] = box;
+  const scale = 0.55 * Math.min(camera.width / (right - left), camera.height / (bottom - top));
+  if (scale <= camera.scale) return;
+  camera.scale = Math.min(scale, Math.max(FRAMING_SCALE, camera.scale));
+  const [x, y] = toCanvas([(left + right) / 2, (top + bottom) / 2]);
+  pan(camera.width / 2 - x, camera.height / 2 - y);
 }
 
 /**

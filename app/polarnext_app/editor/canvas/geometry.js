@@ -4,7 +4,6 @@
 /** @typedef {{part: number, ring: number, index: number}} VertexPlace */
 /** @typedef {{path: Path2D, parts: Path2D[], box: number[]}} Shape */
 
-export const RAY_COUNT = 36;
 /** @type {WeakMap<Outline, Shape>} Outlines are never changed in place. */
 const shapes = new WeakMap();
 
@@ -55,6 +54,68 @@ export function* edgesOf(outline) {
  */
 export const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 
+/** @param {Point[]} points */
+export function pathThrough(points) {
+  const path = new Path2D();
+  for (const point of points) path.lineTo(...point);
+  return path;
+}
+
+/** @param {Outline} outline */
+export const vertexCount = (outline) =>
+  outline.flat().reduce((sum, ring) => sum + ring.length / 2, 0);
+
+/**
+ * Left, top, right and bottom of them all.
+ * @param {Outline[]} outlines
+ */
+export const boxOf = (outlines) =>
+  outlines
+    .map((outline) => shapeOf(outline).box)
+    .reduce((all, box) => all.map((side, at) => (at < 2 ? Math.min : Math.max)(side, box[at])));
+
+/**
+ * @param {number[]} a
+ * @param {number[]} b
+ */
+export const boxesMeet = (a, b, margin = 0) =>
+  a[0] <= b[2] + margin && b[0] <= a[2] + margin && a[1] <= b[3] + margin && b[1] <= a[3] + margin;
+
+/**
+ * The shift, changed as little as keeps the box inside an image of this size, if it fits.
+ * @type {(box: number[], shift: Point, size: Point) => Point}
+ */
+export function shiftWithin(box, shift, size) {
+  const [x, y] = [0, 1].map((axis) =>
+    Math.max(Math.min(shift[axis], size[axis] - box[axis + 2]), -box[axis]),
+  );
+  return [x, y];
+}
+
+/**
+ * @param {Outline} outline
+ * @param {(vertex: Point, place: VertexPlace) => Point} move
+ */
+export function mapVertices(outline, move) {
+  /** @type {Outline} */
+  const result = outline.map((part) => part.map(() => []));
+  for (const { place, from } of edgesOf(outline))
+    result[place.part][place.ring].push(...move(from, place));
+  return result;
+}
+
+/**
+ * @param {Outline} outline
+ * @param {Point} shift
+ * @param {(place: VertexPlace) => boolean} moves
+ */
+export function shifted(outline, [across, down], moves = () => true) {
+  const round = (/** @type {number} */ value) => Math.round(value * 100) / 100;
+  return mapVertices(outline, ([x, y], place) =>
+    moves(place) ? [round(x + across), round(y + down)] : [x, y],
+  );
+}
+
 /** @param {Outline} outline */
 export function boxArea(outline) {
   const [left, top, right, bottom] = shapeOf(outline).box;
@@ -93,11 +154,12 @@ export function innerPoint(outline) {
  * Each ray's length from the point to its farthest crossing with the outline.
  * @param {Outline} outline
  * @param {Point} point
+ * @param {number} count
  */
-export function raysTo(outline, [x, y]) {
+export function raysTo(outline, [x, y], count) {
   const edges = [...edgesOf(outline)];
-  return Array.from({ length: RAY_COUNT }, (_, ray) => {
-    const [cos, sin] = direction(ray, RAY_COUNT);
+  return Array.from({ length: count }, (_, ray) => {
+    const [cos, sin] = direction(ray, count);
     let farthest = 0;
     for (const { from, to } of edges) {
       const [first, second] = [from, to].map((end) => cos * (end[1] - y) - sin * (end[0] - x));

@@ -1,5 +1,6 @@
 // How outlines, rays and handles look. Positions are image pixels; sizes are screen pixels.
 
+import { state } from '../state/store.js';
 import { camera, onScreen, toCanvas } from './camera.js';
 import { raysTo, rayTips, shapeOf } from './geometry.js';
 
@@ -8,6 +9,13 @@ import { raysTo, rayTips, shapeOf } from './geometry.js';
 const SHADE = 'rgb(0 0 0 / 0.55)';
 /** From low to high quality. Lightness rises along it, so it reads without colour vision too. */
 export const QUALITY_COLOURS = ['#5b21b6', '#c026d3', '#fb7185', '#fb923c', '#fef08a'];
+
+/** @param {number} share From 0 to 1. */
+export function qualityColour(share) {
+  const along = share * (QUALITY_COLOURS.length - 1);
+  const [below, above] = [Math.floor(along), Math.ceil(along)].map((step) => QUALITY_COLOURS[step]);
+  return `color-mix(in srgb, ${below}, ${above} ${(along % 1) * 100}%)`;
+}
 
 export class Pen {
   /** @param {HTMLCanvasElement} canvas */
@@ -31,9 +39,9 @@ export class Pen {
   /** @param {ImageBitmap} bitmap */
   image(bitmap) {
     // Far in, people want to see where one pixel ends.
-    this.context.imageSmoothingEnabled = camera.scale < 6;
+    this.context.imageSmoothingEnabled = camera.scale < 12;
     this.context.imageSmoothingQuality = 'medium';
-    this.context.drawImage(bitmap, 0, 0);
+    this.context.drawImage(bitmap, 0, 0, camera.imageWidth, camera.imageHeight);
   }
 
   /**
@@ -51,7 +59,7 @@ export class Pen {
   }
 
   /**
-   * With a dark edge, so that it shows on any photo.
+   * Unless it is thin, with a dark edge, so that it shows on any photo.
    * @param {Path2D} path
    * @param {string} colour
    * @param {number} width
@@ -59,7 +67,7 @@ export class Pen {
   line(path, colour, width, dashed = false) {
     const { context } = this;
     Object.assign(context, { strokeStyle: SHADE, lineWidth: onScreen(width + 1.2) });
-    context.stroke(path);
+    if (width > 1) context.stroke(path);
     context.setLineDash(dashed ? [onScreen(7), onScreen(5)] : []);
     Object.assign(context, { strokeStyle: colour, lineWidth: onScreen(width) });
     context.stroke(path);
@@ -73,7 +81,7 @@ export class Pen {
    */
   rays([x, y], outline, colour, opacity = 0.75) {
     const path = new Path2D();
-    for (const tip of rayTips({ x, y, rays: raysTo(outline, [x, y]) })) {
+    for (const tip of rayTips({ x, y, rays: raysTo(outline, [x, y], state.rayCount) })) {
       path.moveTo(x, y);
       path.lineTo(...tip);
     }
@@ -103,12 +111,30 @@ export class Pen {
   }
 
   /**
+   * @param {Point} point
+   * @param {string} colour
+   * @param {boolean} held
+   */
+  start(point, colour, held) {
+    this.dot(point, held ? 9 : 7.5, '#fff');
+    this.dot(point, 3.5, colour);
+  }
+
+  /** @param {Point} point */
+  cross([x, y]) {
+    const arm = onScreen(12);
+    const path = new Path2D(
+      `M${x - arm} ${y - arm}L${x + arm} ${y + arm}M${x - arm} ${y + arm}L${x + arm} ${y - arm}`,
+    );
+    this.line(path, '#0f172a', 2.5);
+  }
+
+  /**
    * A label whose lower middle is at the point, kept on the canvas.
    * @param {Point} point
    * @param {string} text
-   * @param {string} colour
    */
-  tag(point, text, colour) {
+  tag(point, text) {
     const { context } = this;
     context.save();
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
@@ -120,7 +146,7 @@ export class Pen {
     context.beginPath();
     context.roundRect(left, top, width, 20, 5);
     context.fill();
-    context.fillStyle = colour;
+    context.fillStyle = '#fff';
     context.fillText(text, left + 6, top + 14);
     context.restore();
   }

@@ -4,7 +4,7 @@ import { byId } from '../dom.js';
 import { state } from '../state/store.js';
 import { pan, toImage, zoom } from './camera.js';
 import { distance } from './geometry.js';
-import { repaint, repaintAll } from './stage.js';
+import { moveCamera, repaint } from './stage.js';
 
 /** @import { Point } from '../types.js' */
 /** @import { Pen } from './pen.js' */
@@ -21,7 +21,7 @@ import { repaint, repaintAll } from './stage.js';
  * @typedef {object} Tool
  * @property {(point: Point | null) => string} hover Returns the cursor to show.
  * @property {(point: Point, event: MouseEvent) => void} click
- * @property {(point: Point) => Drag | null} grab Without a drag, the image pans.
+ * @property {(point: Point, event: MouseEvent) => Drag | null} grab Without a drag, the image pans.
  * @property {(pen: Pen) => void} paint
  */
 
@@ -58,7 +58,7 @@ export function setUpPointer(currentTool) {
     if (!state.bitmap || press) return;
     canvas.setPointerCapture(event.pointerId);
     const at = placeOf(event);
-    const drag = event.button === 0 ? currentTool().grab(toImage(at)) : null;
+    const drag = event.button === 0 ? currentTool().grab(toImage(at), event) : null;
     press = { at, last: at, drag, moved: false };
   };
   canvas.onpointermove = (event) => {
@@ -70,9 +70,9 @@ export function setUpPointer(currentTool) {
       press.drag.move(toImage(at));
       repaint();
     } else {
-      pan(at[0] - press.last[0], at[1] - press.last[1]);
+      const [x, y] = press.last;
+      moveCamera(() => pan(at[0] - x, at[1] - y));
       canvas.style.cursor = 'grabbing';
-      repaintAll();
     }
     press.last = at;
   };
@@ -93,7 +93,6 @@ export function setUpPointer(currentTool) {
     event.preventDefault();
     // Browsers report a touchpad pinch as small wheel steps with Ctrl held.
     const step = Math.min(Math.max(event.deltaY * (event.ctrlKey ? 5 : 1), -200), 200);
-    zoom(Math.exp(-step * 0.002), placeOf(event));
-    repaintAll();
+    moveCamera(() => zoom(Math.exp(-step * 0.002), placeOf(event)));
   };
 }

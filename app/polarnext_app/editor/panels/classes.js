@@ -1,83 +1,85 @@
-// The list of classes: choosing, adding, renaming and recolouring.
+// The list of classes: finding, choosing, adding and filtering.
 
-import { byId, element, iconButton, replaceRows } from '../dom.js';
-import { addClass, changeClass, chooseClass } from '../state/edits.js';
+import { byId, element, iconButton } from '../dom.js';
+import { addClass, classNamed } from '../state/classes.js';
+import { chooseClass } from '../state/edits.js';
+import { toggled } from '../state/selection.js';
 import { state, update, view, watch } from '../state/store.js';
-import { notify } from './notices.js';
+import { editClass } from './class-dialog.js';
+import { LongList } from './long-list.js';
 
-export function setUpClassList() {
-  const field = byId('class-name', HTMLInputElement);
-  byId('class-form').onsubmit = (event) => {
-    event.preventDefault();
-    if (!field.value.trim()) return;
-    update({ activeClass: addClass(field.value.trim()) });
-    field.value = '';
-    byId('active-layer').focus();
-  };
-  watch(() => [view.classes, state.activeClass], paint);
+const field = () => byId('class-name', HTMLInputElement);
+/** @type {string[]} The classes whose names hold the field's text, best match first. */
+let matches = [];
+/** Opened by its key, the field's Enter chooses the best match and does not add a class. */
+let finding = false;
+
+export function findClass() {
+  finding = true;
+  field().focus();
 }
 
-function paint() {
-  const rows = Object.keys(view.classes).map(rowOf);
-  const advice = element(
-    'p',
-    { className: 'advice' },
-    'Name what you will outline, such as “car”.',
-  );
-  replaceRows(byId('class-list'), rows.length ? rows : [advice]);
+export function setUpClassList() {
+  const list = new LongList(byId('class-list'), 28, (index) => rowOf(matches[index]));
+  const paint = () => {
+    const wanted = field().value.trim().normalize().toLowerCase();
+    const place = (/** @type {string} */ id) => view.classes[id].name.toLowerCase().indexOf(wanted);
+    const length = (/** @type {string} */ id) => (wanted ? view.classes[id].name.length : 0);
+    matches = Object.keys(view.classes)
+      .filter((id) => place(id) >= 0)
+      .sort((a, b) => place(a) - place(b) || length(a) - length(b));
+    byId('no-classes').hidden = Object.keys(view.classes).length > 0;
+    list.paint(matches.length);
+  };
+  const leave = () => {
+    field().value = '';
+    byId('active-layer').focus();
+    paint();
+    list.reveal(matches.indexOf(state.activeClass ?? ''));
+  };
+  field().oninput = () => {
+    list.scroller.scrollTop = 0;
+    paint();
+  };
+  field().onkeydown = ({ key }) => {
+    if (key === 'Escape') leave();
+  };
+  field().onblur = () => {
+    finding = false;
+  };
+  byId('class-form').onsubmit = (event) => {
+    event.preventDefault();
+    const name = field().value.trim();
+    const known = classNamed(name) ?? (finding ? matches[0] : undefined);
+    if (name && known) chooseClass(known);
+    else if (name && finding) chooseClass(addClass(name));
+    else if (name) update({ activeClass: addClass(name) });
+    leave();
+  };
+  watch(() => [view.classes, state.activeClass, state.hiddenClasses], paint);
 }
 
 /**
  * @param {string} id
- * @param {number} index
  * @returns {HTMLElement}
  */
-function rowOf(id, index) {
-  const { name, colour } = view.classes[id];
-  const swatch = element('input', {
-    type: 'color',
-    defaultValue: colour,
-    title: `Colour of ${name}`,
-  });
-  swatch.onchange = () => changeClass(id, { colour: swatch.value });
-  const choose = element('button', { className: 'name', onclick: () => chooseClass(id) }, name);
-  const key = index < 9 ? [element('kbd', {}, String(index + 1))] : [];
+function rowOf(id) {
+  const [{ name, colour }, hidden] = [view.classes[id], state.hiddenClasses.has(id)];
+  const swatch = element('span', { className: 'swatch' });
+  swatch.style.color = colour;
+  const filter = iconButton(
+    hidden ? 'hide on' : 'shown',
+    `${hidden ? 'Show' : 'Hide'} ${name}`,
+    () => update({ hiddenClasses: toggled(state.hiddenClasses, id) }),
+  );
+  const number = Object.keys(view.classes).indexOf(id) + 1;
   return element(
     'div',
     { id: `class-${id}`, className: 'row', ariaCurrent: String(id === state.activeClass) },
     swatch,
-    choose,
-    iconButton('rename', `Rename ${name}`, () => rename(id, choose)),
-    ...key,
+    element('button', { className: 'name', onclick: () => chooseClass(id) }, name),
+    iconButton('rename', `Edit ${name}`, () => editClass(id)),
+    filter,
+    ...(number <= 9 ? [element('kbd', {}, String(number))] : []),
   );
-}
-
-/**
- * @param {string} id
- * @param {HTMLElement} label
- */
-function rename(id, label) {
-  const { name } = view.classes[id];
-  const field = element('input', {
-    type: 'text',
-    value: name,
-    maxLength: 200,
-    ariaLabel: 'Class name',
-  });
-  field.onkeydown = ({ key }) => {
-    if (key === 'Escape') field.value = name;
-    if (key === 'Escape' || key === 'Enter') byId('active-layer').focus();
-  };
-  field.onblur = () => {
-    const wanted = field.value.trim();
-    field.onblur = null;
-    field.replaceWith(label);
-    if (!wanted || wanted === name) return;
-    if (Object.values(view.classes).some((other) => other.name === wanted)) {
-      notify([`There is a class called ${wanted} already.`]);
-    } else changeClass(id, { name: wanted });
-  };
-  label.replaceWith(field);
-  field.focus();
-  field.select();
 }

@@ -6,6 +6,7 @@ import { byId, counted } from '../dom.js';
 import { hasNewerModel } from '../state/navigation.js';
 import { dropMine, keepMine } from '../state/outbox.js';
 import { isFinished, state, view, watch } from '../state/store.js';
+import { TOOLS } from '../tools/catalogue.js';
 import { imageCount } from './images.js';
 import { proposalCount } from './objects.js';
 
@@ -22,13 +23,21 @@ export function setUpGuidance() {
   );
   showText('refusal-text', () => `${state.refusal?.message} Your edit is not saved yet.`);
   showWhen('empty-state', () => Boolean(state.unreadable || (state.overview && !imageCount())));
+  showText('remark', remark);
+  showWhen('remark', () => Boolean(remark()));
+  showText('proposing', activity);
+  showText('logout-button', () => `Log out ${state.overview?.person.name}`);
+  showWhen('logout', () => state.overview?.folder === '');
   showWhen('refusal', () => Boolean(state.refusal));
   showWhen('keep-mine', () => Boolean(state.refusal?.current));
   showWhen('new-proposals', hasNewerModel);
   showWhen('proposing', () => state.proposing || state.asking > 0);
   showWhen(
     'quality-legend',
-    () => Boolean(view.selected && state.overview?.model) && state.rays !== 'none',
+    () =>
+      Boolean(view.selected) &&
+      (state.map !== 'none' ||
+        (Boolean(state.overview?.model) && state.rays !== 'none' && state.tool === 'select')),
   );
   watch(
     () => [saveState()[0], state.overview?.folder],
@@ -43,7 +52,20 @@ export function setUpGuidance() {
   byId('show-proposals').onclick = showNewProposals;
 }
 
+function remark() {
+  const { image, company = [] } = view.image ?? {};
+  const comment = image?.status === 'rework' && image.comment && `Sent back: ${image.comment}`;
+  const others = company.length > 0 && `Also open with ${company.join(' and ')}.`;
+  return [comment, others].filter(Boolean).join(' · ');
+}
+
+function activity() {
+  if (state.waiting) return 'This tool needs the server, and is waiting for it.';
+  return state.proposing ? 'Looking for objects…' : 'Working…';
+}
+
 function saveState() {
+  if (!state.outbox.length && state.waiting) return ['unsaved', 'Waiting for the server'];
   if (!state.outbox.length) return ['saved', 'Saved'];
   const edits = counted(state.outbox.length, 'edit');
   if (state.refusal) return ['unsaved', `${edits} not saved`];
@@ -54,15 +76,16 @@ function saveState() {
 function hint() {
   if (!state.bitmap) return '';
   const hasModel = Boolean(state.overview?.model);
-  if (state.tool === 'draw')
-    return 'Click to place vertices. Enter or the first vertex closes; Esc cancels.';
+  if (state.tool !== 'select') return TOOLS[state.tool].hint;
+  if (view.selection.length > 1)
+    return 'Enter accepts, Delete removes, a digit sets the class, and J joins.';
   if (view.selected?.proposal)
     return 'Enter accepts, Delete rejects. Drag a vertex, or try another starting point.';
   if (view.selected)
     return 'Drag a vertex or an edge; Alt+click deletes a vertex. Digits set the class.';
   if (isFinished(view.image)) return 'This image is finished. You can still correct it.';
   if (proposalCount())
-    return 'Dashed outlines are proposals. Click one to check it, or click a missed object.';
+    return 'Dashed outlines are proposals: Tab steps through them. Click any object that was missed.';
   if (hasModel) return "Click an object for the model's polygon, or press P to draw.";
   if (state.overview?.job?.state === 'running')
     return 'Proposals will be ready when training ends. Meanwhile, P draws.';

@@ -1,20 +1,21 @@
-// The list of images. Only the rows in sight are fetched and built.
+// The list of images, with its search, filters and order. Pages are fetched as they come in sight.
 
-import { get } from '../api.js';
-import { byId, element, replaceRows } from '../dom.js';
-import { openImage, signature } from '../state/navigation.js';
-import { state, view, watch } from '../state/store.js';
+import { addressOf, post } from '../api.js';
+import { byId, element, fillChoices } from '../dom.js';
+import { openImage, refresh, signature } from '../state/navigation.js';
+import { state, update, view, watch } from '../state/store.js';
+import { LongList } from './long-list.js';
 
 /** @import { ListedImage, Status } from '../types.js' */
 
-// As in styles/panels.css.
-const ROW_HEIGHT = 30;
-const PAGE = 50;
+const [ROW_HEIGHT, PAGE] = [44, 50];
 /** @type {Record<Status, string>} */
 const MARKS = { new: '', started: '', finished: '✓', approved: '★', rework: '!', skipped: '–' };
 
-/** @type {{offset: number, images: ListedImage[]}} */
-let page = { offset: 0, images: [] };
+/** @type {{offset: number, total: number, images: ListedImage[]}} */
+let page = { offset: 0, total: 0, images: [] };
+/** @type {LongList} */
+let list;
 let wantedOffset = -1;
 let requests = 0;
 
@@ -24,68 +25,90 @@ export const finishedCount = () => {
   const { finished = 0, approved = 0 } = state.overview?.counts ?? {};
   return finished + approved;
 };
+const annotationCount = () => Object.keys(view.image?.annotations ?? {}).length;
+const offsetInSight = () => Math.floor(list.first / PAGE) * PAGE;
 
 export function setUpImageList() {
-  const list = byId('image-list');
-  list.onscroll = () => offsetInSight() !== wantedOffset && load();
+  list = new LongList(byId('image-list'), ROW_HEIGHT, rowAt);
+  list.scroller.addEventListener('scroll', () => offsetInSight() !== wantedOffset && load());
+  const filters = byId('image-filters', HTMLFormElement);
+  filters.oninput = () => {
+    update({ listing: Object.fromEntries(new FormData(filters)) });
+    refresh().catch(() => {});
+  };
+  filters.onkeydown = async (event) => {
+    if (event.key !== 'Enter' && event.key !== 'Escape') return;
+    event.preventDefault();
+    byId('active-layer').focus();
+    if (event.key === 'Enter')
+      openImage((await post('/images/list?limit=1', state.listing)).images[0]?.id);
+  };
   watch(
-    () => [signature(state.overview)],
+    () => [view.classes],
+    () => {
+      const select = byId('class-filter', HTMLSelectElement);
+      const before = select.value;
+      fillChoices(select, [
+        ['', 'Any class'],
+        ...Object.entries(view.classes).map(([id, { name }]) => [id, name]),
+      ]);
+      if (select.value !== before) queueMicrotask(() => filters.dispatchEvent(new Event('input')));
+    },
+  );
+  watch(
+    () => [signature()],
     () => {
       const [done, all] = [finishedCount(), imageCount()];
       byId('image-counts').textContent = all ? `${done} of ${all} finished` : '';
       byId('image-progress', HTMLProgressElement).value = all ? done / all : 0;
-      byId('image-rows').style.height = `${all * ROW_HEIGHT}px`;
       load();
     },
   );
-  watch(() => [view.image?.image.id, view.image?.image.status, annotationCount()], paint);
   watch(
-    () => [view.image?.image.id],
-    () => {
-      const top = (view.image?.neighbours.position ?? 0) * ROW_HEIGHT;
-      const lowest = top + 3 * ROW_HEIGHT - list.clientHeight;
-      list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), top - ROW_HEIGHT);
-    },
+    () => [view.image?.image.id, view.image?.image.status, annotationCount()],
+    () => list.paint(),
   );
+  watch(() => [view.image?.image.id, view.image?.neighbours.position], revealOpenImage);
 }
 
-const annotationCount = () => Object.keys(view.image?.annotations ?? {}).length;
-
-function offsetInSight() {
-  const first = byId('image-list').scrollTop / ROW_HEIGHT;
-  return Math.max(Math.floor(first / PAGE) - 1, 0) * PAGE;
-}
+const revealOpenImage = () => list.reveal(view.image?.neighbours.position ?? 0);
 
 async function load() {
   const [offset, mine] = [offsetInSight(), ++requests];
   wantedOffset = offset;
-  const images = await get(`/images?offset=${offset}&limit=${4 * PAGE}`).catch(() => null);
-  if (!images || mine !== requests) return;
-  page = { offset, images };
-  paint();
+  const path = `/images/list?offset=${offset}&limit=${2 * PAGE}`;
+  const answer = await post(path, state.listing).catch(() => null);
+  if (!answer || mine !== requests) return;
+  const resized = answer.total !== page.total;
+  page = { offset, ...answer };
+  byId('no-matches').hidden = page.total > 0 || !imageCount();
+  list.paint(page.total);
+  if (resized) revealOpenImage();
 }
 
-function paint() {
-  const open = view.image?.image;
-  const rows = page.images.map((image, index) => {
-    const isOpen = image.id === open?.id;
-    // Remembered, so that the row stays right after moving on and before the next load.
-    if (isOpen) Object.assign(image, { status: open.status, annotations: annotationCount() });
-    const { id, path, status, annotations } = image;
-    const row = element(
-      'button',
-      { className: 'row', title: `${path}: ${status}`, ariaCurrent: String(isOpen) },
-      element(
-        'span',
-        { className: `status ${status}`, role: 'img', ariaLabel: status },
-        MARKS[status],
-      ),
-      element('span', { className: 'name' }, path),
-      element('span', { className: 'detail' }, annotations ? String(annotations) : ''),
-    );
-    row.onclick = () => openImage(id);
-    row.style.top = `${(page.offset + index) * ROW_HEIGHT}px`;
-    return row;
-  });
-  replaceRows(byId('image-rows'), rows);
+/** @param {number} index */
+function rowAt(index) {
+  const [image, open] = [page.images[index - page.offset], view.image?.image];
+  if (!image) return null;
+  const isOpen = image.id === open?.id;
+  // Remembered, so that the row stays right after moving on and before the next load.
+  if (isOpen) Object.assign(image, { status: open.status, annotations: annotationCount() });
+  const { id, path, status, annotations } = image;
+  return element(
+    'button',
+    {
+      className: 'row',
+      title: `${path}: ${status}`,
+      ariaCurrent: String(isOpen),
+      onclick: () => openImage(id),
+    },
+    element('img', { src: addressOf(`/images/${id}/thumbnail`), alt: '', fetchPriority: 'low' }),
+    element(
+      'span',
+      { className: `status ${status}`, role: 'img', ariaLabel: status },
+      MARKS[status],
+    ),
+    element('span', { className: 'name' }, path),
+    element('span', { className: 'detail' }, annotations ? String(annotations) : ''),
+  );
 }

@@ -4,6 +4,7 @@ import { addressOf, projectKey } from '../api.js';
 import { byId, element } from '../dom.js';
 import { loadProposals, refresh } from '../state/navigation.js';
 import { flush } from '../state/outbox.js';
+import { settled } from '../state/pending.js';
 import { state } from '../state/store.js';
 import { complain, notify } from './notices.js';
 
@@ -28,6 +29,16 @@ export function setUpProjectActions() {
     ({ key }) => key === 'Escape' && form.removeAttribute('data-open'),
   );
 
+  const progress = byId('progress-page');
+  byId('show-progress').addEventListener('click', () =>
+    progress.toggleAttribute('data-open', true),
+  );
+  byId('close-progress').onclick = () => progress.removeAttribute('data-open');
+  addEventListener(
+    'keydown',
+    ({ key }) => key === 'Escape' && progress.removeAttribute('data-open'),
+  );
+
   const chosen = localStorage.getItem(THEME_KEY);
   if (chosen) document.body.classList.toggle('dark', chosen === 'dark');
   byId('toggle-theme').onclick = () =>
@@ -40,8 +51,9 @@ export function setUpProjectActions() {
  */
 async function beforeAction(busyText) {
   if (busyText) busyNotices.push(notify([busyText], { busy: true }));
+  await Promise.race([settled(), new Promise((resolve) => setTimeout(resolve, 2000))]);
   await flush();
-  return state.outbox.length ? '' : projectKey;
+  return state.outbox.length || state.asking ? '' : projectKey;
 }
 
 /** @param {Outcome | null} outcome */

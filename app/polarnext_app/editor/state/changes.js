@@ -22,12 +22,13 @@ export function applyToImage(shown, operation) {
   const [annotations, rejections] = [{ ...shown.annotations }, { ...shown.rejections }];
   const edited = changes.some((change) => change.entity === 'annotation');
   let status = (edited && STATUS_AFTER_EDIT[shown.image.status]) || shown.image.status;
+  let { comment } = shown.image;
   for (const change of changes) {
     if (change.entity === 'annotation') put(annotations, change.id, change.after);
     if (change.entity === 'rejection') put(rejections, change.id, change.after);
-    if (change.entity === 'status') status = change.after;
+    if (change.entity === 'status') [status, comment] = [change.after, change.comment || comment];
   }
-  return { ...shown, annotations, rejections, image: { ...shown.image, status } };
+  return { ...shown, annotations, rejections, image: { ...shown.image, status, comment } };
 }
 
 /**

@@ -1,15 +1,15 @@
 // Opening images, and keeping up with the server.
 
-import { post, remember, request } from '../api.js';
+import { get, post, remember } from '../api.js';
 import { complain } from '../panels/notices.js';
-import { getFresh } from './outbox.js';
+import { fresh } from './outbox.js';
+import { settled } from './pending.js';
+import { pictureOf } from './pictures.js';
 import { isFinished, state, update, view } from './store.js';
 
 /** @import { ImageState, Overview, ProposalSet } from '../types.js' */
 
-const KEPT_BITMAPS = 4;
-/** @type {Map<number, Promise<ImageBitmap>>} Least recently used first. */
-const bitmaps = new Map();
+let refreshedAt = '';
 /** @type {number | null} The image being opened, until it is on screen. */
 let opening = null;
 /** @type {number | null | undefined} The model whose threshold the slider started from. */
@@ -19,35 +19,43 @@ const beforeLeaving = [];
 
 /** @param {() => void} settle Runs before the open image is finished or left. */
 export const onLeaving = (settle) => beforeLeaving.push(settle);
+/** Resolves once every gesture on the open image has become an edit. */
 export function settleImage() {
   for (const settle of beforeLeaving) settle();
+  return settled();
 }
 export const isOpening = () => opening !== null;
+
+/**
+ * @param {number} id
+ * @returns {Promise<ImageState>}
+ */
+const stateOf = (id) => fresh(() => post(`/images/${id}/open`, state.listing));
 
 /** @param {number | null | undefined} id */
 export async function openImage(id) {
   if (id === null || id === undefined) return;
   opening = id;
   try {
-    const bitmap = await bitmapOf(id).catch((/** @type {Error} */ error) => error);
-    /** @type {ImageState} */
-    const confirmed = await getFresh(`/images/${id}`);
+    const picture = await pictureOf(id).catch((/** @type {Error} */ error) => error);
+    await settleImage();
+    const confirmed = await stateOf(id);
     if (opening !== id) return;
-    settleImage();
-    const failed = bitmap instanceof Error;
+    const failed = picture instanceof Error;
     update({
       confirmed,
-      bitmap: failed ? null : bitmap,
-      unreadable: failed ? bitmap.message : '',
+      ...(failed ? { bitmap: null, preview: null } : picture),
+      unreadable: failed ? picture.message : '',
       proposals: null,
       proposing: false,
-      selected: null,
+      selection: [],
       hovered: null,
     });
     remember({ image: String(id) });
-    loadProposals();
     const { to_do, following } = confirmed.neighbours;
-    for (const next of [to_do[0], following]) if (next) bitmapOf(next).catch(() => {});
+    loadProposals().then(() => {
+      for (const next of [to_do[0], following]) if (next) pictureOf(next).catch(() => {});
+    });
   } catch (error) {
     complain(error);
   } finally {
@@ -63,12 +71,14 @@ export async function loadProposals() {
   update({ proposing: true });
   try {
     /** @type {ProposalSet} */
-    const proposals = await post(`/images/${id}/proposals`);
+    const proposals = await post(`/images/${id}/proposals`, {
+      upcoming: view.image?.neighbours.to_do,
+    });
     if ((proposals.model_id ?? 0) > (state.overview?.model?.id ?? 0)) await refresh();
     if (!stillOpen()) return;
-    const fresh = proposals.model_id !== thresholdModel && state.overview?.model;
+    const newModel = proposals.model_id !== thresholdModel && state.overview?.model;
     thresholdModel = proposals.model_id;
-    update({ proposals, threshold: fresh ? fresh.score_threshold : state.threshold });
+    update({ proposals, threshold: newModel ? newModel.score_threshold : state.threshold });
   } catch (error) {
     if (stillOpen()) complain(error);
   } finally {
@@ -82,42 +92,26 @@ export function hasNewerModel() {
   return waiting && newest > (state.proposals?.model_id ?? 0);
 }
 
-/** Picks up training's progress, and what imports, syncs and other tabs have changed. */
+/** Picks up training's progress, and what imports, syncs and other people have changed. */
 export async function refresh() {
   /** @type {Overview} */
-  const overview = await getFresh('');
-  const changed = signature(overview) !== signature(state.overview);
+  const overview = await fresh(() => get(''));
   update({ overview });
-  const id = state.confirmed?.image.id;
-  if (!id) return opening ? undefined : openImage(overview.first_image);
-  if (!changed) return;
-  /** @type {ImageState} */
-  const latest = await getFresh(`/images/${id}`);
+  const [id, now] = [state.confirmed?.image.id, signature()];
+  if (opening) return;
+  if (!id) return openImage(await post('/images/first', state.listing));
+  if (now === refreshedAt && !state.confirmed?.company.length) return;
+  const latest = await stateOf(id);
   if (state.confirmed?.image.id !== id) return;
-  const same = latest.image.revision === state.confirmed.image.revision;
-  update({ confirmed: same ? { ...state.confirmed, neighbours: latest.neighbours } : latest });
+  refreshedAt = now;
+  // Keeping the same objects keeps what was painted and computed for them.
+  const { annotations, rejections, image } =
+    latest.image.revision === state.confirmed.image.revision ? state.confirmed : latest;
+  update({ confirmed: { ...latest, annotations, rejections, image } });
 }
 
-/**
- * Changes whenever labels or the list of images do.
- * @param {Overview | null} overview
- */
-export const signature = (overview) => JSON.stringify([overview?.revision, overview?.counts]);
-
-/** @param {number} id */
-function bitmapOf(id) {
-  const bitmap =
-    bitmaps.get(id) ??
-    request(`/images/${id}/pixels`)
-      .then((response) => response.blob())
-      // Without colour management, the page shows the very pixels that the model sees.
-      .then((blob) => createImageBitmap(blob, { colorSpaceConversion: 'none' }));
-  bitmaps.delete(id);
-  bitmaps.set(id, bitmap);
-  bitmap.catch(() => bitmaps.delete(id));
-  for (const [oldId, old] of [...bitmaps].slice(0, -KEPT_BITMAPS)) {
-    bitmaps.delete(oldId);
-    old.then((loaded) => loaded !== state.bitmap && loaded.close()).catch(() => {});
-  }
-  return bitmap;
+/** Changes whenever labels or the list of images do. */
+export function signature() {
+  const { revision, counts, queue_version } = state.overview ?? {};
+  return JSON.stringify([revision, counts, queue_version, state.listing]);
 }

@@ -1,6 +1,6 @@
 // Getting every edit to the server: in order, exactly once, and across reloads and outages.
 
-import { get, post, projectKey, ServerError } from '../api.js';
+import { post, projectKey, ServerError } from '../api.js';
 import { applyToClasses, applyToImage, newId } from './changes.js';
 import { state, update } from './store.js';
 
@@ -54,12 +54,13 @@ export function flush() {
 
 /**
  * Reads from the server, again if an edit was confirmed meanwhile, which the answer might lack.
- * @param {string} path
+ * @template Answer
+ * @param {() => Promise<Answer>} read
  */
-export async function getFresh(path) {
+export async function fresh(read) {
   for (;;) {
     const before = receipts;
-    const answer = await get(path);
+    const answer = await read();
     if (before === receipts) return answer;
   }
 }

@@ -2,7 +2,7 @@
 
 import { applyToClasses, applyToImage } from './changes.js';
 
-/** @import { ImageState, ObjectClass, Operation, Overview, ProposalSet, Shown } from '../types.js' */
+/** @import { ImageState, ObjectClass, Operation, Overview, ProposalSet, Shown, ToolName } from '../types.js' */
 /** @import { ServerError } from '../api.js' */
 
 export const state = {
@@ -19,21 +19,39 @@ export const state = {
 
   /** @type {ImageBitmap | null} */
   bitmap: null,
+  /** @type {ImageBitmap | null} A small copy, for when the whole of a large image is in sight. */
+  preview: null,
   /** Why the open image cannot be shown, if it cannot. */
   unreadable: '',
   /** @type {ProposalSet | null} */
   proposals: null,
   proposing: false,
-  /** How many clicks are waiting for the model's polygon. */
+  /** How many edits await an answer from the server, and whether that is because it is away. */
   asking: 0,
+  waiting: false,
   threshold: 0.25,
 
-  /** @type {'select' | 'draw'} */
+  /** @type {Record<string, unknown>} The image list's order, search and filters. */
+  listing: {},
+
+  /** @type {ToolName} */
   tool: 'select',
+  /** Whether edited outlines keep off their neighbours. */
+  apart: false,
   /** @type {'all' | 'selected' | 'none'} */
   rays: 'selected',
-  /** @type {string | null} */
-  selected: null,
+  rayCount: 36,
+  /** @type {'none' | 'polarness' | 'quality'} */
+  map: 'none',
+  fill: 0.26,
+  /** @type {string[]} */
+  selection: [],
+  /** @type {Set<string>} */
+  hidden: new Set(),
+  /** @type {Set<string>} */
+  hiddenClasses: new Set(),
+  /** @type {Set<string>} */
+  locked: new Set(),
   /** @type {string | null} */
   hovered: null,
   /** @type {string | null} */
@@ -48,9 +66,13 @@ export const view = {
   classes: {},
   /** @type {Shown[]} */
   objects: [],
-  /** @type {Shown | null} */
+  /** @type {Shown[]} */
+  selection: [],
+  /** @type {Shown | null} The selected object, if there is just one. */
   selected: null,
 };
+/** @type {Map<string, Shown>} */
+let objects = new Map();
 
 /** @type {{read: () => unknown[], react: () => void, seen: unknown[] | null}[]} */
 const watchers = [];
@@ -67,19 +89,25 @@ export function watch(read, react) {
 /** @param {Partial<typeof state>} changes */
 export function update(changes) {
   Object.assign(state, changes);
+  if ('overview' in changes || 'outbox' in changes) {
+    const classes = state.outbox.reduce(applyToClasses, state.overview?.classes ?? {});
+    // Polling brings equal copies, which should repaint nothing.
+    if (JSON.stringify(classes) !== JSON.stringify(view.classes)) view.classes = classes;
+  }
   if (['confirmed', 'outbox', 'proposals', 'threshold'].some((name) => name in changes)) {
     view.image = state.confirmed && state.outbox.reduce(applyToImage, state.confirmed);
     view.objects = view.image ? objectsOf(view.image) : [];
+    objects = new Map(view.objects.map((object) => [object.id, object]));
   }
-  const classes = state.outbox.reduce(applyToClasses, state.overview?.classes ?? {});
-  // Polling brings equal copies, which should repaint nothing.
-  if (JSON.stringify(classes) !== JSON.stringify(view.classes)) view.classes = classes;
-  if (!view.classes[state.activeClass ?? '']) state.activeClass = Object.keys(classes)[0] ?? null;
-  view.selected = view.objects.find(({ id }) => id === state.selected) ?? null;
+  if (!view.classes[state.activeClass ?? ''])
+    state.activeClass = Object.keys(view.classes)[0] ?? null;
+  view.selection = state.selection.flatMap((id) => objects.get(id) ?? []).filter(isSelectable);
+  view.selected = view.selection.length === 1 ? view.selection[0] : null;
 
   for (const watcher of watchers) {
     const values = watcher.read();
-    if (values.every((value, index) => watcher.seen && value === watcher.seen[index])) continue;
+    const { seen } = watcher;
+    if (values.length === seen?.length && values.every((value, at) => value === seen[at])) continue;
     watcher.seen = values;
     watcher.react();
   }
@@ -89,7 +117,18 @@ export function update(changes) {
 export const isFinished = (shown) => ['finished', 'approved'].includes(shown?.image.status ?? '');
 
 /** @param {string} classId */
-export const classOf = (classId) => view.classes[classId] ?? { name: '', colour: '#94a3b8' };
+export const classOf = (classId) =>
+  view.classes[classId] ?? { name: '', colour: '#94a3b8', attributes: [] };
+
+/** @param {string} id */
+export const objectById = (id) => objects.get(id);
+
+/** @param {Shown} object */
+export const isVisible = ({ id, classId }) =>
+  !state.hidden.has(id) && !state.hiddenClasses.has(classId);
+
+/** @param {Shown} object */
+export const isSelectable = (object) => isVisible(object) && !state.locked.has(object.id);
 
 /**
  * @param {ImageState} shown
@@ -105,6 +144,7 @@ function objectsOf(shown) {
   const exists = (/** @type {string} */ id) => id in shown.annotations || id in shown.rejections;
   const open = Object.entries(proposals)
     .filter(([id, { score }]) => score >= state.threshold && ![id, ...answers[id]].some(exists))
+    .filter(([, { class_id }]) => class_id in view.classes)
     .map(([id, proposal]) => {
       const { class_id: classId, outline, start } = proposal;
       const point = start && /** @type {[number, number]} */ ([start.x, start.y]);

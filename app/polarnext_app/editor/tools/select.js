@@ -2,18 +2,19 @@
 
 import { inImage, onScreen } from '../canvas/camera.js';
 import {
-  boxArea,
+  boxesMeet,
+  boxOf,
   contains,
   distance,
-  edgesOf,
   gripNear,
   shapeOf,
   spliced,
 } from '../canvas/geometry.js';
-import { repaint } from '../canvas/stage.js';
-import { notify } from '../panels/notices.js';
-import { amend, remove } from '../state/edits.js';
-import { classOf, state, update, view, watch } from '../state/store.js';
+import { select, toggleSelected } from '../state/selection.js';
+import { setOutlines } from '../state/shaping.js';
+import { classOf, isVisible, objectById, state, update, view } from '../state/store.js';
+import { objectAt, REACH } from './hits.js';
+import { outlineOf, paintSelection, previewDrag, previews } from './previews.js';
 import {
   dragStart,
   outlineFromClick,
@@ -22,12 +23,11 @@ import {
   restart,
   shownCandidates,
   startOf,
-  trialOf,
 } from './starting-points.js';
+import { deleteVertices, keyOf, moved, paintVertices, picked, pickWithin } from './vertices.js';
 
-/** @import { Outline, Point, Shown, StartingPoint } from '../types.js' */
-/** @import { VertexPlace } from '../canvas/geometry.js' */
-/** @import { Tool } from '../canvas/pointer.js' */
+/** @import { Point, Shown, StartingPoint } from '../types.js' */
+/** @import { Drag, Tool } from '../canvas/pointer.js' */
 /** @import { Pen } from '../canvas/pen.js' */
 
 /**
@@ -36,84 +36,124 @@ import {
  *   grip?: NonNullable<ReturnType<typeof gripNear>>}} Handle
  */
 
-const REACH = 7;
-
-/** @type {Handle | null} */
-let hovered = null;
-/** @type {Outline | null} The selected object's outline while a vertex is being dragged. */
-let dragged = null;
-/** @type {VertexPlace | null} The vertex that was clicked, which Delete removes. */
-let picked = null;
-
-export function setUpSelectTool() {
-  watch(
-    () => [view.selected?.id, view.selected?.outline],
-    () => {
-      [picked, hovered] = [null, null];
-    },
-  );
-}
-
-/** Deletes the picked vertex, or else the selected object. */
-export function deleteSelection() {
-  if (view.selected && picked) deleteVertex(view.selected, picked);
-  else if (view.selected) remove(view.selected);
-}
+/** @type {Point | null} */
+let pointer = null;
+/** @type {number[] | null} The box being dragged out. */
+let marquee = null;
 
 /** @type {Tool} */
 export const selectTool = {
   hover(point) {
-    hovered = point && handleAt(point);
-    const over = point && !hovered ? (objectAt(point)?.id ?? null) : null;
+    pointer = point;
+    const handle = point && handleAt(point);
+    const over = point && !handle ? (objectAt(point)?.id ?? null) : null;
     if (over !== state.hovered) update({ hovered: over });
-    if (hovered?.grip) return hovered.grip.isVertex ? 'move' : 'copy';
-    if (hovered?.start) return 'move';
-    return hovered || over ? 'pointer' : state.overview?.model ? 'cell' : 'default';
+    if (handle?.grip) return handle.grip.isVertex ? 'move' : 'copy';
+    if (handle?.start) return 'move';
+    return handle || over ? 'pointer' : state.overview?.model ? 'cell' : 'default';
   },
 
   click(point, event) {
-    const [{ selected }, handle] = [view, handleAt(point)];
-    picked = null;
+    const [{ selected }, handle, object] = [view, handleAt(point), objectAt(point)];
+    const adding = event.ctrlKey || event.metaKey;
+    if (adding && handle?.grip?.isVertex) {
+      const key = keyOf(handle.grip.place);
+      return picked.delete(key) || picked.add(key);
+    }
+    if (adding) return object && toggleSelected(object.id);
+    picked.clear();
     if (selected && handle && !event.shiftKey) return clickHandle(selected, handle, event);
-    const object = event.shiftKey ? undefined : objectAt(point);
-    update({ selected: object?.id ?? null });
+    if (object && !event.shiftKey) return select(object.id);
+    // A click beside the selection may only mean to let go of it.
+    const insist = !view.selection.length || event.shiftKey;
+    select();
+    const free = !view.objects.some(
+      (other) => state.locked.has(other.id) && isVisible(other) && contains(other.outline, point),
+    );
     const onImage = distance(point, inImage(point)) < 0.01;
-    // A click beside the selected object may only mean to let go of it.
-    const insist = !selected || event.shiftKey;
-    if (!object && onImage && state.overview?.model) outlineFromClick(inImage(point), insist);
+    if ((free || event.shiftKey) && onImage && state.overview?.model)
+      outlineFromClick(inImage(point), insist);
   },
 
-  grab(point) {
+  grab(point, event) {
+    if (event.shiftKey) return dragMarquee(point);
+    if (event.altKey) return dragObjects(point);
     const [object, handle] = [view.selected, handleAt(point)];
     if (object && handle?.start) return dragStart(object);
     if (!object || !handle?.grip) return null;
     const { place, isVertex } = handle.grip;
-    return {
-      move(to) {
-        hovered = null;
-        dragged = spliced(object.outline, place, isVertex ? 1 : 0, inImage(to));
-      },
-      drop() {
-        const outline = dragged;
-        dragged = null;
-        if (outline) amend(isVertex ? 'move vertex' : 'insert vertex', object, { outline });
-      },
-      cancel() {
-        dragged = null;
-      },
-    };
+    if (isVertex && picked.has(keyOf(place))) return dragBy('move vertices', point);
+    return previewDrag(isVertex ? 'move vertex' : 'insert vertex', [object], (_, to) =>
+      spliced(object.outline, place, isVertex ? 1 : 0, inImage(to)),
+    );
   },
 
   paint(pen) {
-    const over = view.objects.find(({ id }) => id === state.hovered && id !== state.selected);
-    if (over) {
+    const over = objectById(state.hovered ?? '');
+    if (over && isVisible(over) && !view.selection.includes(over)) {
       const style = { fill: 0.18, width: 2.5, dashed: Boolean(over.proposal) };
       pen.outline(over.outline, classOf(over.classId).colour, style);
-      paintTag(pen, over, over.outline);
+      paintTag(pen, over);
     }
-    if (view.selected) paintSelected(pen, view.selected);
+    const handle = pointer && !previews.size && !marquee ? handleAt(pointer) : null;
+    paintSelection(pen, handle?.candidate ? 1 : undefined);
+    if (view.selected) paintHandles(pen, view.selected, handle);
+    if (marquee) {
+      const [left, top, right, bottom] = marquee;
+      const corners = [left, top, right, top, right, bottom, left, bottom];
+      pen.outline([[corners]], '#fff', { fill: 0.12, width: 1.25, dashed: true });
+    }
   },
 };
+
+/**
+ * @param {string} kind
+ * @param {Point} from
+ */
+const dragBy = (kind, from) =>
+  previewDrag(kind, view.selection, (object, to) =>
+    moved(object, [to[0] - from[0], to[1] - from[1]]),
+  );
+
+/** @param {Point} from */
+function dragObjects(from) {
+  const object = objectAt(from);
+  // Alt+click on a vertex also starts here, and must leave the selection alone.
+  const onSelection = handleAt(from) || (object && view.selection.includes(object));
+  if (!onSelection && object) select(object.id);
+  picked.clear();
+  return onSelection || object ? dragBy('move', from) : null;
+}
+
+/**
+ * Picks the selected object's vertices in the box, or else selects the objects that lie in it.
+ * @param {Point} from
+ * @returns {Drag}
+ */
+function dragMarquee(from) {
+  const cancel = () => {
+    marquee = null;
+  };
+  return {
+    move(to) {
+      marquee = boxOf([[[[...from, ...to]]]]);
+    },
+    drop() {
+      const box = marquee ?? [];
+      cancel();
+      const inside = view.objects.filter(({ outline }) => {
+        const [left, top, right, bottom] = shapeOf(outline).box;
+        return (
+          boxesMeet(box, [left, top, left, top]) && boxesMeet(box, [right, bottom, right, bottom])
+        );
+      });
+      if (inside.length > 1 || !view.selected || !pickWithin(view.selected, box)) {
+        select(...inside.map(({ id }) => id));
+      }
+    },
+    cancel,
+  };
+}
 
 /**
  * @param {Shown} object
@@ -122,25 +162,12 @@ export const selectTool = {
  */
 function clickHandle(object, { candidate, grip }, event) {
   if (candidate) restart(object, [candidate.x, candidate.y], previewOf(candidate));
-  if (grip?.isVertex && event.altKey) deleteVertex(object, grip.place);
-  else if (grip?.isVertex) picked = grip.place;
+  if (grip?.isVertex && event.altKey) deleteVertices(object, new Set([keyOf(grip.place)]));
+  else if (grip?.isVertex) picked.add(keyOf(grip.place));
   else if (grip && !event.altKey) {
-    amend('insert vertex', object, {
-      outline: spliced(object.outline, grip.place, 0, inImage(grip.at)),
-    });
+    const outline = spliced(object.outline, grip.place, 0, inImage(grip.at));
+    setOutlines('insert vertex', new Map([[object, outline]]));
   }
-  repaint();
-}
-
-/**
- * @param {Shown} object
- * @param {VertexPlace} place
- */
-function deleteVertex(object, place) {
-  const outline = spliced(object.outline, place, 1);
-  picked = null;
-  if (outline.length) amend('delete vertex', object, { outline });
-  else notify(['An outline needs three vertices. Press Delete to remove the whole object.']);
 }
 
 /**
@@ -165,80 +192,39 @@ function handleAt(point) {
 }
 
 /**
- * The smallest object at the point, so that nested ones can be reached.
- * @param {Point} point
- * @returns {Shown | undefined}
- */
-function objectAt(point) {
-  const [x, y, reach] = [...point, onScreen(REACH / 2)];
-  const near = view.objects
-    .filter(({ outline }) => {
-      const [left, top, right, bottom] = shapeOf(outline).box;
-      return x > left - reach && x < right + reach && y > top - reach && y < bottom + reach;
-    })
-    .sort((a, b) => boxArea(a.outline) - boxArea(b.outline));
-  return (
-    near.find(({ outline }) => contains(outline, point)) ??
-    near.find(({ outline }) => gripNear(outline, point, reach))
-  );
-}
-
-/**
  * @param {Pen} pen
  * @param {Shown} object
+ * @param {Handle | null} handle
  */
-function paintSelected(pen, object) {
-  const [{ colour }, trial] = [classOf(object.classId), trialOf(object)];
-  const outline = trial?.outline ?? dragged ?? object.outline;
-  const start = trial?.start ?? startOf(object);
-  const candidate = trial ? undefined : hovered?.candidate;
-  const dashed = Boolean(object.proposal) && !dragged;
-  pen.outline(outline, colour, { fill: dashed ? 0.06 : 0.14, width: candidate ? 1 : 2.25, dashed });
-
+function paintHandles(pen, object, handle) {
+  const [{ colour }, start, { candidate, grip }] = [
+    classOf(object.classId),
+    startOf(object),
+    handle ?? {},
+  ];
   if (state.rays !== 'none') {
     if (candidate) {
       pen.outline(previewOf(candidate), '#fff', { fill: 0.12 });
       pen.rays([candidate.x, candidate.y], previewOf(candidate), '#fff');
-    } else pen.rays(start, outline, '#fff');
-    if (!trial && !dragged) paintCandidates(pen, object, candidate);
-    pen.dot(start, hovered?.start || trial ? 9 : 7.5, '#fff');
-    pen.dot(start, 3.5, colour);
+    } else pen.rays(start, outlineOf(object), '#fff', state.map === 'none' ? undefined : 0.3);
+    if (!previews.size) paintCandidates(pen, object, candidate);
+    pen.start(start, colour, Boolean(handle?.start));
   }
   if (candidate) {
     const text = `Start here · quality ${Math.round(candidate.quality * 100)}%`;
-    return pen.tag([candidate.x, shapeOf(outline).box[1]], text, '#fff');
+    return pen.tag([candidate.x, shapeOf(object.outline).box[1]], text);
   }
-  if (!trial) paintVertices(pen, outline, colour);
-  if (!dragged) paintTag(pen, object, outline);
-}
-
-/**
- * @param {Pen} pen
- * @param {Outline} outline
- * @param {string} colour
- */
-function paintVertices(pen, outline, colour) {
-  /** @type {Point} */
-  let last = [Infinity, Infinity];
-  for (const { place, from } of edgesOf(outline)) {
-    const isPicked = JSON.stringify(place) === JSON.stringify(picked);
-    // Crowded handles would hide the outline; zooming in brings them all out.
-    if (!isPicked && distance(from, last) < onScreen(7)) continue;
-    pen.dot(from, isPicked ? 6 : 3, isPicked ? '#ef4444' : '#fff');
-    last = from;
-  }
-  const grip = hovered?.grip;
+  paintVertices(pen, outlineOf(object));
   if (grip)
     pen.dot(grip.at, grip.isVertex ? 5.5 : 4, grip.isVertex ? `${colour}80` : colour, '#fff');
+  if (!previews.size) paintTag(pen, object);
 }
 
 /**
  * @param {Pen} pen
  * @param {Shown} object
- * @param {Outline} outline
  */
-function paintTag(pen, object, outline) {
-  const [{ name }, [left, top, right]] = [classOf(object.classId), shapeOf(outline).box];
-  const text = object.proposal ? `${name} · ${object.proposal.score.toFixed(2)}` : name;
-  pen.tag([(left + right) / 2, top], text, '#fff');
+function paintTag(pen, { classId, outline, proposal }) {
+  const [{ name }, [left, top, right]] = [classOf(classId), shapeOf(outline).box];
+  pen.tag([(left + right) / 2, top], proposal ? `${name} · ${proposal.score.toFixed(2)}` : name);
 }

@@ -3,11 +3,15 @@
 import { post } from '../api.js';
 import { inImage, onScreen } from '../canvas/camera.js';
 import { contains, distance, innerPoint, rayTips } from '../canvas/geometry.js';
-import { QUALITY_COLOURS } from '../canvas/pen.js';
+import { qualityColour } from '../canvas/pen.js';
 import { repaint } from '../canvas/stage.js';
-import { complain, notify } from '../panels/notices.js';
+import { notify } from '../panels/notices.js';
 import { addAnnotation, amend } from '../state/edits.js';
-import { state, update, view, watch } from '../state/store.js';
+import { inTurn } from '../state/pending.js';
+import { select } from '../state/selection.js';
+import { tidy } from '../state/shaping.js';
+import { objectById, state, view, watch } from '../state/store.js';
+import { outlineOf, previews } from './previews.js';
 
 /** @import { Outline, Point, Proposal, Shown, StartingPoint } from '../types.js' */
 /** @import { Drag } from '../canvas/pointer.js' */
@@ -20,13 +24,18 @@ const LEAST_GAP = 13;
 
 /** @type {StartingPoint[]} The selected object's, best first. */
 let candidates = [];
-/** @type {{id: string, start: Point, outline: Outline} | null} Shown while a start is moving. */
+/** @type {{id: string, start: Point} | null} A starting point on its way somewhere else. */
 let trial = null;
 
 /** @param {Shown} object */
-export const startOf = (object) => object.start ?? innerPoint(object.outline);
-/** @param {Shown} object */
-export const trialOf = (object) => (trial?.id === object.id ? trial : null);
+export function startOf(object) {
+  if (trial?.id === object.id) return trial.start;
+  const { start, outline } = object;
+  const preview = outlineOf(object);
+  // It stays put while the outline bends around it, but goes along when the outline is moved.
+  const own = start ?? innerPoint(outline);
+  return preview === outline || contains(preview, own) ? own : innerPoint(preview);
+}
 /** @type {(start: StartingPoint) => Outline} */
 export const previewOf = (start) => [[rayTips(start).flat()]];
 
@@ -50,9 +59,11 @@ export function setUpStartingPoints() {
 
 /**
  * The candidates that have room at this zoom, apart from the object's own starting point.
+ * A map stands in for them.
  * @param {Shown} object
  */
 export function shownCandidates(object) {
+  if (state.map !== 'none') return [];
   const taken = [startOf(object)];
   return candidates.filter(({ x, y }) => {
     const clear = taken.every((other) => distance([x, y], other) > onScreen(LEAST_GAP));
@@ -71,7 +82,7 @@ export function paintCandidates(pen, object, hovered) {
   const span = Math.max(best - Math.min(...candidates.map(({ quality }) => quality)), 0.05);
   for (const candidate of shownCandidates(object)) {
     const share = 1 - (best - candidate.quality) / span;
-    const colour = QUALITY_COLOURS[Math.round(share * (QUALITY_COLOURS.length - 1))];
+    const colour = qualityColour(share);
     pen.dot([candidate.x, candidate.y], candidate === hovered ? 7.5 : 3.5 + 2 * share, colour);
   }
 }
@@ -80,20 +91,26 @@ export function paintCandidates(pen, object, hovered) {
  * @param {Point} point
  * @param {boolean} insist Whether to take a polygon even where the model sees no object.
  */
-export async function outlineFromClick(point, insist) {
-  const imageId = view.image?.image.id;
-  const found = await ask(point);
-  if (view.image?.image.id !== imageId || found === undefined) return;
-  if (!found) {
-    if (insist) notify(['The model has no polygon there. Press P to draw it.']);
-    return;
-  }
-  const seen = found.score >= LEAST_SCORE;
-  if (!seen && !insist) return;
-  // Someone who picked a class that the model has yet to learn means that class.
-  const learnt = state.overview?.model?.class_ids.includes(state.activeClass ?? '');
-  const classId = seen && learnt ? found.class_id : null;
-  update({ selected: addAnnotation(found.outline, 'accepted', point, classId) });
+export function outlineFromClick(point, insist) {
+  return inTurn(async () => {
+    const found = await ask(point);
+    const seen = found && found.score >= LEAST_SCORE;
+    if (!found && insist) notify(['The model has no polygon there. Press P to draw it.']);
+    if (!found || !(seen || insist)) return;
+    const { id: model = null, class_ids = [] } = state.overview?.model ?? {};
+    // Someone who picked a class that the model has yet to learn means that class.
+    const learnt = class_ids.includes(state.activeClass ?? '') && found.class_id in view.classes;
+    const class_id = seen && learnt ? found.class_id : undefined;
+    const id = addAnnotation({
+      outline: found.outline,
+      origin: 'accepted',
+      start: point,
+      class_id,
+      model,
+    });
+    select(id);
+    if (state.apart) tidy(id);
+  });
 }
 
 /**
@@ -102,17 +119,17 @@ export async function outlineFromClick(point, insist) {
  * @param {Outline} preview What to show until the model has answered.
  */
 export async function restart(object, start, preview) {
-  const mine = { id: object.id, start, outline: preview };
+  const mine = { id: object.id, start };
   trial = mine;
-  const found = state.overview?.model ? await ask(start) : object;
-  if (trial !== mine) return;
-  trial = null;
-  repaint();
-  if (found === null) notify(['The model has no polygon from that point.']);
-  // An edit made while waiting is newer than this request, and stands.
-  const current = view.objects.find(({ id }) => id === object.id);
-  const unchanged = current && String(current.outline) === String(object.outline);
-  if (found && unchanged) amend('move start', current, { outline: found.outline, start });
+  previews.set(object.id, preview);
+  await inTurn(async () => {
+    const found = state.overview?.model ? await ask(start) : object;
+    if (!found) return notify(['The model has no polygon from that point.']);
+    const changes = found === object ? { start } : { start, outline: found.outline };
+    amend('move start', [objectById(object.id) ?? []].flat(), () => changes);
+    if (state.apart) tidy(object.id);
+  });
+  if (trial === mine) endTrial(object);
 }
 
 /**
@@ -121,13 +138,14 @@ export async function restart(object, start, preview) {
  * @returns {Drag}
  */
 export function dragStart(object) {
-  const moving = { id: object.id, start: startOf(object), outline: object.outline };
+  const moving = { id: object.id, start: startOf(object) };
   let asking = false;
   async function follow() {
     asking = true;
     for (let asked = null; trial === moving && asked !== moving.start; ) {
       asked = moving.start;
-      moving.outline = (await ask(asked, () => {}))?.outline ?? moving.outline;
+      const found = await ask(asked).catch(() => null);
+      if (found && trial === moving) previews.set(object.id, found.outline);
       repaint();
     }
     asking = false;
@@ -135,25 +153,23 @@ export function dragStart(object) {
   return {
     move(point) {
       trial = Object.assign(moving, { start: inImage(point) });
+      previews.set(object.id, outlineOf(object));
       if (!asking && state.overview?.model) follow();
     },
-    drop: () => restart(object, moving.start, moving.outline),
-    cancel() {
-      trial = null;
-    },
+    drop: () => restart(object, moving.start, outlineOf(object)),
+    cancel: () => endTrial(object),
   };
 }
 
-/**
- * Null if the model has no polygon there, and undefined if the request failed.
- * @param {Point} point
- * @returns {Promise<Proposal | null | undefined>}
- */
-async function ask(point, onError = complain) {
-  update({ asking: state.asking + 1 });
-  const found = await post(`/images/${view.image?.image.id}/outline-from`, { point }).catch(
-    onError,
-  );
-  update({ asking: state.asking - 1 });
-  return found;
+/** @param {Shown} object */
+function endTrial(object) {
+  trial = null;
+  previews.delete(object.id);
+  repaint();
 }
+
+/**
+ * @param {Point} point
+ * @returns {Promise<Proposal | null>}
+ */
+const ask = (point) => post(`/images/${view.image?.image.id}/outline-from`, { point });
