@@ -76,7 +76,7 @@ def main() -> None:
         os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
         print("| Images | `import` | FiftyOne's | `export` | FiftyOne's | First `sync` |")
         print("|---|---|---|---|---|---|")
-        for count in map(int, sys.argv[1:] or ["100", "5000"]):
+        for count in map(int, sys.argv[1:] or ["100", "2000"]):
             compare(Path(scratch, str(count)), count)
 
 

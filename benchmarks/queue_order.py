@@ -2,8 +2,7 @@
 
 python benchmarks/queue_order.py SET_FOLDER... [--seeds 2]
 A model trained on four images orders a pool; ten more are labelled, its first ten or random ones;
-and a model trained on all fourteen is scored on another part of train.json. All runs take the same
-number of steps.
+and a model trained on all fourteen is scored on another part of train.json. Each run takes 18 seconds.
 """
 
 import argparse
@@ -26,7 +25,7 @@ from polarnext_train.data.samples import locate_samples
 from polarnext_train.evaluation.average_precision import average_precision
 from polarnext_train.trainer import train
 
-FIRST, ADDED, POOL, SCORED, STEPS = 4, 10, 60, 30, 250
+FIRST, ADDED, POOL, SCORED, MINUTES = 4, 10, 50, 25, 0.3
 
 
 def compare(folder: Path, seed: int, checkpoint: Path) -> list[float]:
@@ -38,7 +37,7 @@ def compare(folder: Path, seed: int, checkpoint: Path) -> list[float]:
     pool = shuffled[count + FIRST :][:POOL]
 
     def trained_on(chosen: list[LabelledImage]) -> Predictor:
-        budget = Budget(QUICK, epochs=STEPS * QUICK.batch_size // len(chosen))
+        budget = Budget(QUICK, MINUTES)
         subset = replace(labels, images=chosen)
         train(subset, images, checkpoint, recipe=QUICK, budget=budget, notes=Notes(), seed=seed)
         return Predictor.load(checkpoint)

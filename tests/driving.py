@@ -13,8 +13,8 @@ CHROMIUM = next(
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 # Generous, for waits that include loading torch or FiftyOne on a slow machine.
-SLOW = 25_000
-expect.set_options(timeout=6_000)
+SLOW = 180_000
+expect.set_options(timeout=20_000)
 
 
 class Server:

@@ -1,5 +1,6 @@
 """From the dense output to the starting points worth outlining."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,10 +52,11 @@ def distinct_polygons(vertices: Tensor, classes: Tensor, view: View, limit: floa
     # Run-length masks compare a hundred times faster than shapely's polygons.
     inside = vertices.clamp(min=0).minimum(vertices.new_tensor([view.width, view.height]))
     masks = coco_mask.frPyObjects(inside.flatten(1).tolist(), view.height, view.width)
-    repeats = np.asarray(coco_mask.iou(masks, masks, [0] * len(masks))) > limit
-    repeats &= (classes[:, None] == classes).cpu().numpy()
-    kept: list[int] = []
-    for index, row in enumerate(repeats):
-        if not row[kept].any():
+    rivals: dict[int, list[object]] = defaultdict(list)
+    kept = []
+    for index, (mask, label) in enumerate(zip(masks, classes.tolist(), strict=True)):
+        better = rivals[label]
+        if not better or np.max(coco_mask.iou([mask], better, [0] * len(better))) <= limit:
+            better.append(mask)
             kept.append(index)
     return kept

@@ -13,7 +13,7 @@ import { redo } from './state/history.js';
 import * as selection from './state/selection.js';
 import { joinSelection } from './state/shaping.js';
 import { finish, review, skip } from './state/statuses.js';
-import { state, update } from './state/store.js';
+import { state, update, view, watch } from './state/store.js';
 import { TOOLS } from './tools/catalogue.js';
 import { nudge } from './tools/vertices.js';
 
@@ -133,6 +133,10 @@ export function setUpKeys() {
     if (event.detail && used && !document.activeElement?.closest('dialog'))
       byId('active-layer').focus();
   });
+  watch(
+    () => [view.image?.image.id],
+    () => document.activeElement?.matches('body, button') && byId('active-layer').focus(),
+  );
   addEventListener('keydown', onKey);
   addEventListener('keyup', (event) => nameOf(event).endsWith('Q') && showBare(false));
   addEventListener('blur', () => showBare(false));

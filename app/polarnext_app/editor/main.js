@@ -3,7 +3,6 @@
 import { connect } from './api.js';
 import { setUpPointer } from './canvas/pointer.js';
 import { setUpStage } from './canvas/stage.js';
-import { byId } from './dom.js';
 import { setUpKeys } from './keys.js';
 import { setUpAddingImages } from './panels/adding-images.js';
 import { setUpClassList } from './panels/classes.js';
@@ -69,7 +68,6 @@ export async function start() {
   });
 
   resumeOutbox();
-  byId('active-layer').focus();
   openImage(Number(new URLSearchParams(location.search).get('image')) || null);
   for (;;) {
     // An outage shows where it matters: on the first edit that cannot be saved.

@@ -17,8 +17,6 @@ from polarnext_datasets.store.project import Location
 _WORKFLOWS = "polarnext_app.workflows"
 # Someone paging quickly through images no longer needs the ones that they passed.
 _MOST_PREPARATIONS = 3
-# This long before a model is ready, the process that answers clicks starts loading.
-_WARM_UP_SECONDS = 5
 
 _Call = tuple[str, tuple[Any, ...]]
 
@@ -103,13 +101,14 @@ class Scheduler:
                 answer.set_exception(error)
 
     def _train(self, location: Location, minutes: float) -> None:
+        # Once training is under way, the process that answers clicks loads on the spare core.
         warm_up = functools.cache(lambda: self.prepare("warm_up", location))
 
         def report(progress: Progress) -> None:
             # A cancel may have come before the process existed.
             if self._jobs[location].state == "cancelled":
                 self._training.stop()
-            if progress.seconds_left is not None and progress.seconds_left < _WARM_UP_SECONDS:
+            if progress.seconds_left is not None:
                 warm_up()
             self._update(location, progress=progress)
 

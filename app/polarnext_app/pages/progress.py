@@ -21,7 +21,7 @@ def build_plots() -> list[gr.BarPlot | gr.LinePlot]:
         curves = gr.LinePlot(
             x="seconds", y="loss", color="model", title="Training loss", height=_HEIGHT, buttons=[]
         )
-        scores = _bars("Mask AP on held-out images", "model", "AP")
+        scores = _bars("Held-out mask AP, from 15 finished images", "model", "AP")
         untouched = _bars("Proposals accepted untouched", "model", "per cent")
     return [statuses, classes, curves, scores, untouched]
 

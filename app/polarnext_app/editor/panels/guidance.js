@@ -85,7 +85,7 @@ function hint() {
     return 'Drag a vertex or an edge; Alt+click deletes a vertex. Digits set the class.';
   if (isFinished(view.image)) return 'This image is finished. You can still correct it.';
   if (proposalCount())
-    return 'Dashed outlines are proposals: Tab steps through them. Click any object that was missed.';
+    return 'Tab steps through the dashed proposals. Click a missed object to add it.';
   if (hasModel) return "Click an object for the model's polygon, or press P to draw.";
   if (state.overview?.job?.state === 'running')
     return 'Proposals will be ready when training ends. Meanwhile, P draws.';

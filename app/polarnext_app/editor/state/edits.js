@@ -3,6 +3,7 @@
 import { newId } from './changes.js';
 import { addClass } from './classes.js';
 import { perform } from './history.js';
+import { toggled } from './selection.js';
 import { state, update, view } from './store.js';
 
 /** @import { Annotation, Change, Outline, Shown } from '../types.js' */
@@ -15,6 +16,8 @@ export const imageId = () => view.image?.image.id ?? 0;
  */
 export function addition(annotation) {
   const class_id = annotation.class_id ?? state.activeClass ?? addClass('object');
+  // What someone has just made must not vanish behind a filter.
+  if (state.hiddenClasses.has(class_id)) update({ hiddenClasses: toggled(state.hiddenClasses, class_id) });
   const plain = { crowd: false, start: null, attributes: {}, model: null };
   return annotationChange(newId(), null, { ...plain, origin: 'drawn', ...annotation, class_id });
 }

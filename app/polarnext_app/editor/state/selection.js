@@ -55,5 +55,6 @@ export function stepProposal(direction) {
   if (!next && from < 0) return false;
   update({ tool: 'select', selection: next ? [next.id] : [] });
   moveCamera(() => frame(next ? shapeOf(next.outline).box : null));
-  return true;
+  // Past the last one, Tab moves on to the page's controls, so the keyboard is never trapped.
+  return Boolean(next);
 }
