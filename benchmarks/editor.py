@@ -72,6 +72,7 @@ def frame_rates(folder: Path) -> None:
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
         page = browser.new_page(viewport={"width": 1366, "height": 768})
+        page.add_init_script("localStorage.setItem('polarnext-order', 'name')")
         page.goto(address)
         page.locator(".row.annotation .name").nth(3).click()
         for gesture in ("drag", "pan", "zoom"):

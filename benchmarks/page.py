@@ -60,6 +60,7 @@ def use_demo(page: Page, address: str, started: float) -> None:
     shown = "view.image.image.id !== before && state.proposals"
     report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=1000))
     for path in sys.argv[1:]:
+        page.wait_for_selector(".notice", state="detached")
         for _ in range(3):
             page.locator(".row.proposal").get_by_label("Accept").first.click()
         page.locator(".row.proposal .name", has_text="starfish").first.click()

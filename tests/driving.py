@@ -42,6 +42,7 @@ class Editor:
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("request", self._note_foreign)
         page.on("dialog", self._answer)
+        page.add_init_script("localStorage.setItem('polarnext-order', 'name')")
         page.goto(address)
         self.wait_until("state.overview")
 

@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from polarnext.checkpoints import ModelCard, read_card, read_weights
 from polarnext.errors import UserError
@@ -56,10 +55,7 @@ class Analysis:
         self._recipe = predictor.card.recipe
         model, runtime = predictor.model, predictor.runtime
         with runtime.autocast():
-            maps = model.encoder(normalised_batch([pixels]).to(runtime.device))
-            self._dense = model(maps)
-        # The whole image in one vector of length 1, to tell similar images from different ones.
-        self.embedding = normalize(maps[-1][0].float().mean((1, 2)), dim=0).cpu().numpy()
+            self._dense = model(model.encoder(normalised_batch([pixels]).to(runtime.device)))
         self._starts = StartingPoints(self._dense, view)
 
     @property

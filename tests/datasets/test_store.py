@@ -26,6 +26,7 @@ from polarnext_datasets.store.scanning import scan_folder
 from support import annotations_on, apply, draw, edit, image_named, set_status, square
 
 SMALL, LARGE = [[square(10, 10, 20)]], [[square(60, 60, 50)]]
+BY_NAME = Listing(order="name")
 
 
 def rescan(project):
@@ -120,7 +121,7 @@ def test_a_missing_image_keeps_its_labels_until_it_returns(project, folder, tmp_
     key = draw(project, "1.png", SMALL)
     (folder / "1.png").rename(tmp_path / "away.png")
     assert "missing from the folder (1): 1.png" in rescan(project)
-    assert list_images(project, Listing(), 0, 10).total == 3
+    assert list_images(project, BY_NAME, 0, 10).total == 3
     (tmp_path / "away.png").rename(folder / "1.png")
     rescan(project)
     assert not image_named(project, "1.png").missing
@@ -140,15 +141,15 @@ def test_a_replaced_image_stops_counting_as_finished(project, folder):
 def test_images_are_listed_in_natural_order_and_the_queue_goes_around(project, folder):
     shutil.copy(folder / "1.png", folder / "10.png")
     rescan(project)
-    assert [image.path for image in list_images(project, Listing(), 3, 5).images] == [
+    assert [image.path for image in list_images(project, BY_NAME, 3, 5).images] == [
         "4.png",
         "10.png",
     ]
     set_status(project, "1.png")
     set_status(project, "2.png", Status.SKIPPED)
-    around = neighbours_of(project, Listing(), image_named(project, "4.png").id)
+    around = neighbours_of(project, BY_NAME, image_named(project, "4.png").id)
     assert around.to_do == [image_named(project, path).id for path in ("10.png", "3.png")]
-    assert (around.position, first_image(project, Listing())) == (
+    assert (around.position, first_image(project, BY_NAME)) == (
         3,
         image_named(project, "3.png").id,
     )
@@ -164,6 +165,18 @@ def test_proposals_follow_their_class_into_a_merge_and_go_with_a_deletion(projec
     assert [found.class_id for found in proposals_of(project, 2).values()] == [second]
     apply(project, *class_removal(project, second, into=None))
     assert proposals_of(project, 2) == annotations_on(project, "1.png") == {}
+
+
+def test_the_default_order_is_shuffled_and_stays_as_images_are_added(project, folder):
+    def order_after_adding(numbers):
+        for number in numbers:
+            shutil.copy(folder / "1.png", folder / f"{number}.png")
+        rescan(project)
+        return [image.id for image in list_images(project, Listing(), 0, 100).images]
+
+    first = order_after_adding(range(5, 30))
+    assert first != sorted(first)
+    assert [key for key in order_after_adding(range(30, 40)) if key in first] == first
 
 
 def test_a_moved_project_opens_and_uses_no_write_ahead_log(project, folder, tmp_path):

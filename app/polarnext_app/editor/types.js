@@ -68,7 +68,6 @@
  * @property {string} folder
  * @property {number} revision
  * @property {Record<Status, number>} counts
- * @property {number} queue_version
  * @property {{name: string, reviewer: boolean}} person
  * @property {Record<string, ObjectClass>} classes
  * @property {string[]} palette

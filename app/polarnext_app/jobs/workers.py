@@ -66,7 +66,7 @@ def _serve(connection: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if niceness:
-        # torch's threads wait for each other, so losing one core to the editor would stall them all.
+        # torch's threads wait for each other: losing one core to the editor would stall them all.
         cores = psutil.cpu_count(logical=False) or 1
         if hasattr(os, "sched_getaffinity"):
             cores = min(cores, len(os.sched_getaffinity(0)))

@@ -1,15 +1,11 @@
-"""Proposals for every image that still needs work, and the order to work on them in."""
+"""Proposals for every image that still needs work."""
 
 from polarnext.errors import UserError
-from polarnext.records import FINISHED_STATUSES
 from polarnext.reporting import Notes, OnProgress, counted, ignore_progress, tracked
 from polarnext_app.workflows.prompts import predictor_for, required_model, store_analysis
-from polarnext_datasets.store.images import FINISHED, TO_DO, all_images, file_of
+from polarnext_datasets.store.images import TO_DO, all_images, file_of
 from polarnext_datasets.store.project import Location, Project
-from polarnext_datasets.store.queue import order_queue, store_impression
 from polarnext_datasets.store.scanning import scan_folder
-
-_MOST_FINISHED_SEEN = 200
 
 
 def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> list[str]:
@@ -19,9 +15,6 @@ def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> l
         model = required_model(project)
         scan_folder(project, notes)
         due = [image for image in all_images(project, TO_DO) if image.proposed_by != model.id]
-        unseen = all_images(project, f"{FINISHED} AND id NOT IN (SELECT image_id FROM impressions)")
-        # The queue needs to know what the finished images look like; a sample of many will do.
-        due += unseen[:: len(unseen) // _MOST_FINISHED_SEEN + 1] if due else []
         predictor = predictor_for(model)
         for image in tracked(due, "Proposing", on_progress):
             try:
@@ -29,10 +22,6 @@ def prelabel(location: Location, on_progress: OnProgress = ignore_progress) -> l
             except UserError as error:
                 notes.add("Skipped images that cannot be read", error)
                 continue
-            if image.status in FINISHED_STATUSES:
-                store_impression(project, image.id, analysis.embedding, doubt=0)
-            else:
-                store_analysis(project, image.id, model, analysis)
-                done += 1
-        order_queue(project)
+            store_analysis(project, image.id, model, analysis)
+            done += 1
     return [f"Made proposals for {counted(done, 'image')}.", *notes.lines()]

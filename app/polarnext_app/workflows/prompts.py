@@ -22,7 +22,6 @@ from polarnext_datasets.store.models import (
 from polarnext_datasets.store.operations import Operation
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.proposals import store_proposals
-from polarnext_datasets.store.queue import doubt_of, store_impression
 
 # The lowest that the page's slider goes.
 LEAST_STORED_SCORE = 0.05
@@ -38,9 +37,7 @@ def propose(location: Location, image_id: int) -> None:
 
 def store_analysis(project: Project, image_id: int, model: StoredModel, analysis: Analysis) -> None:
     proposals = analysis.proposals(LEAST_STORED_SCORE, with_candidates=True)
-    with project.transaction():
-        store_proposals(project, image_id, model.id, proposals)
-        store_impression(project, image_id, analysis.embedding, doubt_of(proposals))
+    store_proposals(project, image_id, model.id, proposals)
 
 
 def proposal_from(location: Location, image_id: int, point: Point) -> Proposal | None:

@@ -12,14 +12,15 @@ from polarnext_datasets.store.project import Project
 class Listing(Record):
     """Which images a person is working through, and in what order."""
 
-    order: Literal["queue", "name"] = "queue"
+    # Shuffled, the first images teach a model most; docs/benchmarks.md has the measurement.
+    order: Literal["shuffled", "name"] = "shuffled"
     status: Status | Literal["", "to do"] = ""
     class_id: str = ""
     search: str = ""
 
     @property
     def key(self) -> str:
-        return "queue_key" if self.order == "queue" else "sort_key"
+        return "queue_key" if self.order == "shuffled" else "sort_key"
 
     def source(self) -> tuple[str, list[str]]:
         """A FROM and WHERE clause, and its values."""

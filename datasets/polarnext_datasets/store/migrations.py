@@ -15,8 +15,7 @@ CREATE TABLE images (
     path TEXT NOT NULL UNIQUE,
     sort_key TEXT NOT NULL,
     search_key TEXT NOT NULL,
-    queue_place TEXT NOT NULL DEFAULT '2',
-    queue_key TEXT GENERATED ALWAYS AS (queue_place || sort_key) STORED,
+    queue_key TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'new',
     comment TEXT NOT NULL DEFAULT '',
     revision INTEGER NOT NULL DEFAULT 0,
@@ -27,8 +26,6 @@ CREATE TABLE images (
     coco_id UNIQUE, fields TEXT);
 CREATE INDEX images_in_order ON images (missing, sort_key, status);
 CREATE INDEX images_in_queue ON images (missing, queue_key, status);
-CREATE TABLE impressions (image_id INTEGER PRIMARY KEY REFERENCES images,
-    embedding BLOB NOT NULL, doubt REAL NOT NULL);
 CREATE TABLE people (name TEXT PRIMARY KEY, reviewer INTEGER NOT NULL,
     salt BLOB NOT NULL, digest BLOB NOT NULL, token TEXT NOT NULL);
 CREATE TABLE classes (id TEXT PRIMARY KEY, value TEXT NOT NULL,

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from polarnext.errors import UserError
 from polarnext.images import find_images
-from polarnext.records import Status
+from polarnext.records import Status, derived_id
 from polarnext.reporting import Notes
 from polarnext_datasets.store.edit_log import apply_operation
 from polarnext_datasets.store.images import Measures, measure, store_measures
@@ -57,9 +57,9 @@ def scan_folder(project: Project, notes: Notes) -> None:
 
 def add_image(project: Project, path: str) -> int:
     return project.value(
-        "INSERT INTO images (path, sort_key, search_key) VALUES (?, ?, ?) "
+        "INSERT INTO images (path, sort_key, search_key, queue_key) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (path) DO UPDATE SET missing = 0 RETURNING id",
-        *(path, _sort_key(path), search_key(path)),
+        *(path, _sort_key(path), search_key(path), derived_id(path, project.id)),
     )
 
 

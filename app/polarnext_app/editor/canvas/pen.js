@@ -1,10 +1,10 @@
 // How outlines, rays and handles look. Positions are image pixels; sizes are screen pixels.
 
-import { state } from '../state/store.js';
+import { classOf, state } from '../state/store.js';
 import { camera, onScreen, toCanvas } from './camera.js';
 import { raysTo, rayTips, shapeOf } from './geometry.js';
 
-/** @import { Outline, Point } from '../types.js' */
+/** @import { Outline, Point, Shown } from '../types.js' */
 
 const SHADE = 'rgb(0 0 0 / 0.55)';
 /** From low to high quality. Lightness rises along it, so it reads without colour vision too. */
@@ -129,6 +129,12 @@ export class Pen {
     this.line(path, '#0f172a', 2.5);
   }
 
+  /** @param {Shown} object */
+  name({ classId, outline, proposal }) {
+    const [{ name }, [left, top, right]] = [classOf(classId), shapeOf(outline).box];
+    this.tag([(left + right) / 2, top], proposal ? `${name} · ${proposal.score.toFixed(2)}` : name);
+  }
+
   /**
    * A label whose lower middle is at the point, kept on the canvas.
    * @param {Point} point
@@ -141,7 +147,7 @@ export class Pen {
     context.font = '600 12px Inter, system-ui, sans-serif';
     const [[x, y], width] = [toCanvas(point), context.measureText(text).width + 12];
     const left = Math.max(Math.min(x - width / 2, camera.width - width - 2), 2);
-    const top = Math.max(y - 30, 2);
+    const top = Math.max(y - 26, 2);
     context.fillStyle = 'rgb(15 23 42 / 0.88)';
     context.beginPath();
     context.roundRect(left, top, width, 20, 5);

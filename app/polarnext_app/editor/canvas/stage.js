@@ -8,6 +8,7 @@ import { Pen } from './pen.js';
 
 // Past either of these, painting every frame is too slow, so a gesture slides the last painting.
 const [MANY_OUTLINES, MANY_PIXELS] = [150, 4e6];
+const MOST_NAMES = 20;
 const REST_MILLISECONDS = 140;
 
 /** @type {{image: Pen, resting: Pen, active: Pen}} */
@@ -51,7 +52,7 @@ export function setUpStage(painter) {
   );
   watch(
     () => {
-      const looks = [view.classes, state.rays, state.rayCount, state.fill];
+      const looks = [view.classes, state.rays, state.rayCount, state.fill, state.names];
       return [
         ...looks,
         ...restingObjects().map(({ annotation, outline }) => annotation ?? outline),
@@ -145,4 +146,7 @@ function paintResting(pen) {
       pen.dot(start, 3.5, '#fff');
     }
   }
+  // Colours alone cannot tell many classes apart; in a crowd, hovering gives the name.
+  const named = state.names && inSight.length <= MOST_NAMES && Object.keys(view.classes).length > 1;
+  for (const object of named ? inSight : []) pen.name(object);
 }

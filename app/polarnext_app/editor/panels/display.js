@@ -16,6 +16,7 @@ export function setUpDisplay() {
     );
     update({
       fill: fill.valueAsNumber,
+      names: input('names').checked,
       rayCount: rays.valueAsNumber,
       map: /** @type {typeof state.map} */ (map.value),
     });

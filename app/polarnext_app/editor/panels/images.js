@@ -8,6 +8,7 @@ import { LongList } from './long-list.js';
 
 /** @import { ListedImage, Status } from '../types.js' */
 
+const ORDER_KEY = 'polarnext-order';
 const [ROW_HEIGHT, PAGE] = [44, 50];
 /** @type {Record<Status, string>} */
 const MARKS = { new: '', started: '', finished: '✓', approved: '★', rework: '!', skipped: '–' };
@@ -32,7 +33,11 @@ export function setUpImageList() {
   list = new LongList(byId('image-list'), ROW_HEIGHT, rowAt);
   list.scroller.addEventListener('scroll', () => offsetInSight() !== wantedOffset && load());
   const filters = byId('image-filters', HTMLFormElement);
+  const order = byId('image-order', HTMLSelectElement);
+  order.value = localStorage.getItem(ORDER_KEY) ?? order.value;
+  update({ listing: { order: order.value } });
   filters.oninput = () => {
+    localStorage.setItem(ORDER_KEY, order.value);
     update({ listing: Object.fromEntries(new FormData(filters)) });
     refresh().catch(() => {});
   };

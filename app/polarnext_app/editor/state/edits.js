@@ -17,7 +17,8 @@ export const imageId = () => view.image?.image.id ?? 0;
 export function addition(annotation) {
   const class_id = annotation.class_id ?? state.activeClass ?? addClass('object');
   // What someone has just made must not vanish behind a filter.
-  if (state.hiddenClasses.has(class_id)) update({ hiddenClasses: toggled(state.hiddenClasses, class_id) });
+  if (state.hiddenClasses.has(class_id))
+    update({ hiddenClasses: toggled(state.hiddenClasses, class_id) });
   const plain = { crowd: false, start: null, attributes: {}, model: null };
   return annotationChange(newId(), null, { ...plain, origin: 'drawn', ...annotation, class_id });
 }

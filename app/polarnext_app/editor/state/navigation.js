@@ -112,6 +112,6 @@ export async function refresh() {
 
 /** Changes whenever labels or the list of images do. */
 export function signature() {
-  const { revision, counts, queue_version } = state.overview ?? {};
-  return JSON.stringify([revision, counts, queue_version, state.listing]);
+  const { revision, counts } = state.overview ?? {};
+  return JSON.stringify([revision, counts, state.listing]);
 }

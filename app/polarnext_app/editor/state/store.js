@@ -44,6 +44,7 @@ export const state = {
   /** @type {'none' | 'polarness' | 'quality'} */
   map: 'none',
   fill: 0.26,
+  names: true,
   /** @type {string[]} */
   selection: [],
   /** @type {Set<string>} */

@@ -93,7 +93,7 @@ export const selectTool = {
     if (over && isVisible(over) && !view.selection.includes(over)) {
       const style = { fill: 0.18, width: 2.5, dashed: Boolean(over.proposal) };
       pen.outline(over.outline, classOf(over.classId).colour, style);
-      paintTag(pen, over);
+      pen.name(over);
     }
     const handle = pointer && !previews.size && !marquee ? handleAt(pointer) : null;
     paintSelection(pen, handle?.candidate ? 1 : undefined);
@@ -217,14 +217,5 @@ function paintHandles(pen, object, handle) {
   paintVertices(pen, outlineOf(object));
   if (grip)
     pen.dot(grip.at, grip.isVertex ? 5.5 : 4, grip.isVertex ? `${colour}80` : colour, '#fff');
-  if (!previews.size) paintTag(pen, object);
-}
-
-/**
- * @param {Pen} pen
- * @param {Shown} object
- */
-function paintTag(pen, { classId, outline, proposal }) {
-  const [{ name }, [left, top, right]] = [classOf(classId), shapeOf(outline).box];
-  pen.tag([(left + right) / 2, top], proposal ? `${name} · ${proposal.score.toFixed(2)}` : name);
+  if (!previews.size) pen.name(object);
 }

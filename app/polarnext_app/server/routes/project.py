@@ -39,7 +39,6 @@ class Overview(Record):
     folder: str
     person: Person
     revision: int
-    queue_version: int
     counts: dict[Status, int]
     classes: dict[str, ObjectClass]
     palette: tuple[str, ...]
@@ -69,7 +68,6 @@ def overview(project: OpenProject, server: Server, person: Asker) -> Overview:
             folder="" if server.shared else str(project.location.images),
             person=person,
             revision=latest_revision(project),
-            queue_version=project.setting("queue_version") or 0,
             counts=count_by_status(project),
             classes=classes_of(project),
             palette=PALETTE,
