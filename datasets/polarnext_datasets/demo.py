@@ -57,7 +57,7 @@ def _coin(random: np.random.Generator) -> _Sprite:
 
 def _starfish(random: np.random.Generator) -> _Sprite:
     arms = np.abs(np.cos(2.5 * (_ANGLES + 0.09 * np.sin(2 * _ANGLES + random.uniform(0, 6)))))
-    lengths = 0.43 + 0.54 * arms**3.2
+    lengths = 0.56 + 0.41 * arms**2.4
     ridge = np.abs(np.cos(2.5 * np.arctan2(_Y, _X))) ** 6
     grain = cv2.resize(data.gravel(), (_SPRITE, _SPRITE)) / 255
     colour = ((240, 110, 60), (226, 72, 80), (244, 150, 70))[random.integers(3)]
