@@ -68,8 +68,9 @@ def push(project: Project, dataset: fo.Dataset, samples: dict[int, str], notes: 
             notes.add("Skipped images that cannot be read", error)
 
     new = [item for item in due if item.image.id not in samples]
-    blank = [fo.Sample(str(item.media), image_id=item.image.id) for item in new]
-    added = dataset.add_samples(blank) if blank else []
+    # Not kept in a list: FiftyOne reloads every live Sample object after each later write.
+    blank = (fo.Sample(str(item.media), image_id=item.image.id) for item in new)
+    added = dataset.add_samples(blank, num_samples=len(new)) if new else []
     samples = samples | {item.image.id: key for item, key in zip(new, added, strict=True)}
     for start in range(0, len(due), _IMAGES_AT_ONCE):
         batch = {samples[item.image.id]: item for item in due[start : start + _IMAGES_AT_ONCE]}
