@@ -79,7 +79,7 @@ def test_files_are_served_by_id_only(client, api, folder):
 
 def test_refusals_have_codes_that_the_page_can_act_on(client, api, project):
     key = draw(project, "1.png", [[square(1, 1, 9)]])
-    stored = client.get(f"{api}/images/1").json()["annotations"][key]
+    stored = client.post(f"{api}/images/1/open", json={}).json()["annotations"][key]
 
     def send(before, after, to=api):
         change = {

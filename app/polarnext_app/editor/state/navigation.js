@@ -2,7 +2,7 @@
 
 import { get, post, remember } from '../api.js';
 import { complain } from '../panels/notices.js';
-import { fresh } from './outbox.js';
+import { flush, fresh } from './outbox.js';
 import { settled } from './pending.js';
 import { pictureOf } from './pictures.js';
 import { isFinished, state, update, view } from './store.js';
@@ -39,6 +39,8 @@ export async function openImage(id) {
   try {
     const picture = await pictureOf(id).catch((/** @type {Error} */ error) => error);
     await settleImage();
+    // Or the image just finished could be offered as the next one to do.
+    await flush();
     const confirmed = await stateOf(id);
     if (opening !== id) return;
     const failed = picture instanceof Error;
