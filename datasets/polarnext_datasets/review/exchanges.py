@@ -44,4 +44,5 @@ def load_exchange(project: Project, image_id: int, sample_id: str) -> Exchange:
 
 
 def save_exchange(project: Project, image_id: int, exchange: Exchange) -> None:
-    project.run("REPLACE INTO exchanges VALUES (?, ?)", image_id, exchange.model_dump_json())
+    row = (image_id, exchange.sample_id, exchange.pulled, exchange.pushed)
+    project.run("REPLACE INTO exchanges VALUES (?, ?, ?, ?, ?)", *row, exchange.model_dump_json())
