@@ -120,3 +120,5 @@ class Proposal(Record):
     outline: Outline
     start: StartingPoint | None = None
     candidates: list[StartingPoint] = Field(default_factory=list)
+    # An imported box: its outline is the rectangle, until SAM replaces it.
+    box_only: bool = False

@@ -40,7 +40,7 @@ def export_coco(project: Project, out: Path, notes: Notes) -> list[str]:
     return [summary, *notes.lines()]
 
 
-def finished_labels(project: Project, notes: Notes) -> LabelSet:
+def finished_labels(project: Project, notes: Notes, approved_only: bool = False) -> LabelSet:
     with project.transaction():
         number_rows(project, "classes", "NOT deleted")
         names = classes_of(project)
@@ -49,7 +49,7 @@ def finished_labels(project: Project, notes: Notes) -> LabelSet:
             for row in project.run("SELECT * FROM classes WHERE NOT deleted ORDER BY rowid")
         }
         images = []
-        for image in all_images(project, FINISHED):
+        for image in all_images(project, "status = 'approved'" if approved_only else FINISHED):
             try:
                 size = size_of(project, image)
             except UserError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from polarnext.decoding import DEFAULT_DECODING, Decoding
 from polarnext.images import read_image
 from polarnext.records import Split, derived_id
 
@@ -14,9 +15,9 @@ FEWEST_IMAGES, HELD_OUT_SHARE, MOST_HELD_OUT = 15, 0.1, 30
 _NEAR = 6
 
 
-def fingerprint(path: Path) -> int:
+def fingerprint(path: Path, decoding: Decoding = DEFAULT_DECODING) -> int:
     """64 bits of coarse structure, which survive resizing and re-encoding."""
-    grey = cv2.cvtColor(read_image(path, shortest_side=32), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(read_image(path, 32, decoding), cv2.COLOR_RGB2GRAY)
     coarse = cv2.resize(grey.astype(np.float32), (9, 8), interpolation=cv2.INTER_AREA)
     return int.from_bytes(np.packbits(coarse[:, 1:] > coarse[:, :-1]).tobytes())
 
