@@ -9,7 +9,7 @@ from polarnext.recipes import QUICK
 from polarnext.reporting import Notes
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
-from support import paint_scenes, unavailable, write_json
+from support import paint_scenes, write_json
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,10 +51,7 @@ def project(location):
 def fiftyone():
     import fiftyone  # noqa: PLC0415
 
-    try:
-        fiftyone.list_datasets()
-    except Exception as error:
-        unavailable(f"FiftyOne's database does not start: {error}")
+    fiftyone.list_datasets()
     return fiftyone
 
 

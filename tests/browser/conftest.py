@@ -2,13 +2,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from driving import CHROMIUM, QUIET, Editor, Server
-from support import unavailable
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not CHROMIUM:
-        unavailable("Chromium is not on PATH")
+    assert CHROMIUM, "Chromium is not on PATH"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 

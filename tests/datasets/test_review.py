@@ -9,14 +9,20 @@ import pytest
 from PIL import ExifTags, Image
 
 from polarnext.geometry.outlines import to_shape
-from polarnext.records import Proposal, new_id
+from polarnext.records import Attribute, Proposal, new_id
+from polarnext.reporting import Notes
 from polarnext_app.workflows.sync import sync
+from polarnext_datasets.review.conflicts import conflicts_of
+from polarnext_datasets.review.documents import Documents
+from polarnext_datasets.review.pull import pull
+from polarnext_datasets.review.push import push
 from polarnext_datasets.store.annotations import rejections_of
 from polarnext_datasets.store.classes import classes_of
 from polarnext_datasets.store.edit_log import latest_revision
 from polarnext_datasets.store.operations import ClassChange
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.proposals import add_proposal
+from reviewing import Review, points
 from support import (
     HEIGHT,
     WIDTH,
@@ -33,62 +39,31 @@ from support import (
 PLAIN, MOVED = [[square(100.12345, 100, 40)]], [[square(90, 90, 40)]]
 
 
-class Review:
-    """A finished image with two annotations, already pushed."""
-
-    def __init__(self, project, fo):
-        self.project, self.fo = project, fo
-        self.plain, self.ring = draw(project, "1.png", PLAIN), draw(project, "1.png", ring_shape())
-        set_status(project, "1.png")
-        self.sync()
-
-    def sync(self):
-        return " ".join(sync(self.project.location))
-
-    @property
-    def dataset(self):
-        return self.fo.load_dataset(self.project.setting("fiftyone")["name"], reload=True)
-
-    def sample(self, name="1.png"):
-        sample = self.dataset.one({"image_id": image_named(self.project, name).id})
-        sample.reload()
-        return sample
-
-    def labels(self, field="annotations", name="1.png"):
-        return {label.id: label for label in self.sample(name)[field].polylines}
-
-    def change(self, key, field="annotations", name="1.png", **values):
-        """As a reviewer. Without values, deletes the label."""
-        sample = self.sample(name)
-        for label in sample[field].polylines:
-            for attribute, value in values.items() if label.id == key else ():
-                label[attribute] = value
-        sample[field].polylines = [p for p in sample[field].polylines if values or p.id != key]
-        sample.save()
-
-    @property
-    def ours(self):
-        return annotations_on(self.project, "1.png")
-
-    def name_of(self, key):
-        return classes_of(self.project)[self.ours[key].class_id].name
-
-
 @pytest.fixture
 def review(project, fiftyone):
+    """A finished image with two annotations, already pushed."""
     review = Review(project, fiftyone)
+    review.plain, review.ring = draw(project, "1.png", PLAIN), draw(project, "1.png", ring_shape())
+    set_status(project, "1.png")
+    review.sync()
     yield review
     review.dataset.delete()
 
 
-def points(outline):
-    return [(np.reshape(part[0], (-1, 2)) / (WIDTH, HEIGHT)).tolist() for part in outline]
+def conflicts(review, name="1.png"):
+    found = conflicts_of(review.project, image_named(review.project, name).id).values()
+    return [(conflict.ours, conflict.theirs) for conflict in found]
+
+
+def state(review, name="1.png"):
+    image = image_named(review.project, name)
+    return image.status, image.comment
 
 
 def test_a_push_makes_a_valid_persistent_dataset_and_a_second_changes_nothing(review):
     assert review.dataset.persistent
     assert review.dataset.count_values("status") == {"finished": 1, "new": 3}
-    assert review.dataset.active_label_schemas == ["annotations"]
+    assert review.dataset.active_label_schemas == ["annotations", "proposals", "comment"]
     ring = review.labels()[review.ring]
     ring.validate()
     assert (ring.label, ring.closed, ring.filled) == ("thing", True, True)
@@ -116,6 +91,115 @@ def test_a_moved_vertex_comes_back_with_hole_and_parts(review):
     outline = review.ours[review.ring].outline
     assert [len(part) for part in outline] == [2, 1]
     assert to_shape(outline).area == 4100 + 150
+
+
+def test_vertices_that_did_not_move_keep_every_digit(review):
+    shape = [list(point) for point in review.labels()[review.plain].points[0]]
+    shape[2] = [150 / WIDTH, 150 / HEIGHT]
+    review.change(review.plain, points=[shape])
+    review.sync()
+    ring = PLAIN[0][0]
+    assert review.ours[review.plain].outline == [[[*ring[:4], 150, 150, *ring[6:]]]]
+
+
+def test_attributes_and_crowds_go_both_ways_and_merge_one_by_one(review):
+    ((class_id, before),) = classes_of(review.project).items()
+    declared = [
+        Attribute(name="ripe", kind="checkbox"),
+        Attribute(name="size", kind="choice", choices=["small", "large"]),
+        Attribute(name="$a.b", kind="text"),
+    ]
+    after = before.model_copy(update={"attributes": declared})
+    apply(review.project, ClassChange(id=class_id, before=before, after=after))
+    values = {"ripe": False, "size": "small", "$a.b": "x", "label": "<b>", "note": "old"}
+    edit(review.project, "1.png", review.plain, attributes=values)
+    review.sync()
+    label = review.labels()[review.plain]
+    assert (label.ripe, label.size, label.label) == (False, "small", "thing")
+    offered = review.dataset.label_schemas["annotations"]["attributes"]
+    assert [control["component"] for control in offered] == [*["checkbox"] * 2, "dropdown", "text"]
+
+    review.change(review.plain, ripe=True, note=None, iscrowd=True, seen="twice")
+    edit(review.project, "1.png", review.plain, attributes=values | {"size": "large"})
+    review.sync()
+    merged = {"ripe": True, "size": "large", "$a.b": "x", "label": "<b>", "seen": "twice"}
+    assert (review.ours[review.plain].attributes, review.ours[review.plain].crowd) == (merged, True)
+    assert (review.labels()[review.plain].size, conflicts(review)) == ("large", [])
+
+    review.change(review.plain, size="small")
+    edit(review.project, "1.png", review.plain, attributes={"size": "huge"})
+    review.sync()
+    assert [found.attributes.get("size") for found in review.ours.values()][::2] == [
+        "huge",
+        "small",
+    ]
+    assert not review.labels()[review.plain].has_field("ripe")
+
+
+def test_a_reviewers_own_evaluation_is_no_edit(review):
+    review.dataset.clone_sample_field("annotations", "guesses")
+    review.dataset.evaluate_detections("guesses", "annotations", eval_key="mine")
+    assert "Took 0 changes" in review.sync()
+    assert review.labels()[review.plain].mine == "tp"
+
+
+def test_tags_send_an_image_back_and_approve_it(review):
+    review.tag("blurry")
+    review.tag("rework", comment="<i>The ring</i> is too wide")
+    review.sync()
+    assert state(review) == ("rework", "<i>The ring</i> is too wide")
+    assert "Took 0 changes from FiftyOne, and sent 0 images" in review.sync()
+
+    set_status(review.project, "1.png")
+    review.sync()
+    assert (review.sample().tags, review.sample().comment) == (["blurry"], None)
+    review.change(review.plain, label="other")
+    review.tag("approved")
+    review.sync()
+    assert (state(review)[0], review.sample().tags) == ("approved", ["blurry", "approved"])
+
+    edit(review.project, "1.png", review.plain, outline=MOVED)
+    review.sync()
+    assert (state(review)[0], review.sample().tags) == ("finished", ["blurry"])
+
+
+def test_only_what_the_reviewer_saw_finished_is_approved(review):
+    review.tag("approved")
+    review.tag("approved", "2.png")
+    edit(review.project, "1.png", review.plain, outline=MOVED)
+    account = review.sync()
+    assert "has not seen (1): 1.png" in account
+    assert "nobody has finished (1): 2.png" in account
+    assert (state(review)[0], state(review, "2.png")[0]) == ("finished", "new")
+    assert review.dataset.count_sample_tags() == {}
+
+
+def test_a_comment_waits_for_its_tag(review):
+    review.tag("other", comment="Look again")
+    review.sync()
+    assert state(review)[0] == "finished"
+    review.tag("rework")
+    review.sync()
+    assert state(review) == ("rework", "Look again")
+
+
+def test_an_edit_made_during_a_sync_is_not_overwritten(review):
+    edit(review.project, "1.png", review.plain, outline=MOVED)
+    samples, _ = pull(review.project, Documents(review.dataset), Notes())
+    review.change(review.plain, label="other")
+    assert push(review.project, review.dataset, samples, Notes()) == 0
+    review.sync()
+    assert (review.name_of(review.plain), review.ours[review.plain].outline) == ("other", MOVED)
+
+
+def test_a_database_that_lost_its_last_write_deletes_nothing_here(review):
+    stored = review.dataset._sample_collection
+    earlier = stored.find_one({"path": "1.png"})
+    added = draw(review.project, "1.png", MOVED)
+    review.sync()
+    stored.replace_one({"_id": earlier["_id"]}, earlier)
+    assert "Took 0 changes" in review.sync()
+    assert review.ours.keys() == review.labels().keys() == {review.plain, review.ring, added}
 
 
 def test_additions_and_deletions_go_both_ways(review, fiftyone):
@@ -152,6 +236,7 @@ def test_when_both_sides_reshape_an_object_both_versions_are_kept(review):
     assert [found.outline for found in review.ours.values()] == [MOVED, ring_shape(), theirs]
     assert image_named(review.project, "1.png").status == "rework"
     assert review.labels().keys() == review.ours.keys()
+    assert conflicts(review) == [(review.plain, list(review.ours)[-1])]
     assert "Took 0 changes" in review.sync()
 
 
@@ -162,6 +247,7 @@ def test_an_edit_beats_a_deletion_on_either_side(review):
     edit(review.project, "1.png", review.ring)
     review.sync()
     assert review.ours.keys() == review.labels().keys() == {review.plain, review.ring}
+    assert conflicts(review) == [(review.plain, None), (None, review.ring)]
 
 
 def test_renaming_a_class_clashes_with_nothing(review):

@@ -6,7 +6,9 @@ import { setUpStage } from './canvas/stage.js';
 import { setUpKeys } from './keys.js';
 import { setUpAddingImages } from './panels/adding-images.js';
 import { setUpClassList } from './panels/classes.js';
+import { paintConflict, setUpConflictChoice } from './panels/conflicts.js';
 import { setUpDisplay } from './panels/display.js';
+import { setUpFiftyOne } from './panels/fiftyone.js';
 import { setUpGuidance } from './panels/guidance.js';
 import { setUpImageList } from './panels/images.js';
 import { setUpInspector } from './panels/inspector.js';
@@ -45,7 +47,10 @@ export async function start() {
   await connect();
   while (!PARTS.every((id) => document.getElementById(id))) await pause(10);
 
-  setUpStage((pen) => currentTool().paint(pen));
+  setUpStage((pen) => {
+    paintConflict(pen);
+    currentTool().paint(pen);
+  });
   setUpPointer(currentTool);
   setUpVertices();
   setUpMaps();
@@ -62,6 +67,8 @@ export async function start() {
   setUpModelPanel();
   setUpAddingImages();
   setUpProjectActions();
+  setUpConflictChoice();
+  setUpFiftyOne();
   onLeaving(closeDraft);
   addEventListener('beforeunload', (event) => {
     if (state.outbox.length || state.waiting || isDrawing()) event.preventDefault();

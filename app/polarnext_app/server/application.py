@@ -16,7 +16,7 @@ from polarnext.errors import UserError
 from polarnext_app.pages.annotator import mount_page
 from polarnext_app.server import login
 from polarnext_app.server.guards import Guard
-from polarnext_app.server.routes import geometry, images, model, project
+from polarnext_app.server.routes import geometry, images, model, project, review
 from polarnext_app.server.workspace import UnknownProjectError, Workspace
 from polarnext_app.terminal import say
 from polarnext_datasets.store.edit_log import ConflictError
@@ -45,7 +45,7 @@ def create_application(workspace: Workspace) -> FastAPI:
     application.add_middleware(Guard, workspace=workspace)
     application.add_exception_handler(UserError, _explain)
     application.add_exception_handler(RequestValidationError, _explain)
-    for routes in (project, images, model, geometry):
+    for routes in (project, images, model, geometry, review):
         application.include_router(routes.router, prefix="/editor-api")
     if workspace.shared:
         application.include_router(login.router)
@@ -65,14 +65,9 @@ def _explain(_: Request, error: Exception) -> Response:
     )
 
 
-def serve(workspace: Workspace, listener: socket.socket, open_browser: bool) -> None:
+def serve(workspace: Workspace, listener: socket.socket, address: str, open_browser: bool) -> None:
     """Runs until interrupted."""
-    host, port = listener.getsockname()[:2]
     application = create_application(workspace)
-    name = (
-        socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    )
-    address = f"http://{name}:{port}/"
     # Accepted connections inherit this; without it, small answers wait 40 ms to be sent.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     say([f"The annotator is at {address}", "Press Ctrl+C to stop."])

@@ -1,10 +1,11 @@
-"""What `polarnext annotate` does, in the order that gets people to work soonest."""
+"""What `annotate` and `review` do, in the order that gets people to work soonest."""
 
 # ruff: noqa: PLC0415
 
 import contextlib
 import errno
 import socket
+import webbrowser
 
 from polarnext.errors import UserError
 from polarnext_app.server.guards import is_loopback
@@ -29,11 +30,42 @@ def run_annotator(
             say(workspace.open(location))
         else:
             _open_demo(workspace)
+        workspace.reviewing.annotator_address = _address_of(listener)
+        _serve(workspace, listener, browser)
+
+
+def run_review(location: Location, browser: bool) -> None:
+    """FiftyOne's App, with an annotator for it to link to. Runs until interrupted."""
+    Project(location).close()  # Refuses a folder that has no project.
+    listener = _listen("127.0.0.1", None)
+    with listener, contextlib.closing(Workspace(shared=False)) as workspace:
+        workspace.open(location)
+        reviewing, key = workspace.reviewing, workspace.latest_key
+        reviewing.annotator_address = _address_of(listener)
+        say(reviewing.sync(location))
+        address = reviewing.open_app(workspace.project(key), key)
+        say([f"FiftyOne is at {address}"])
+        if browser:
+            webbrowser.open(address)
+        _serve(workspace, listener, browser=False)
+        reviewing.close()
+        say(workspace.scheduler.review("sync", location))
+
+
+def _serve(workspace: Workspace, listener: socket.socket, browser: bool) -> None:
+    with contextlib.suppress(KeyboardInterrupt):
         # Gradio takes seconds to import; the workers load the model meanwhile.
         from polarnext_app.server.application import serve
 
-        with contextlib.suppress(KeyboardInterrupt):
-            serve(workspace, listener, browser)
+        serve(workspace, listener, _address_of(listener), browser)
+
+
+def _address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    name = (
+        socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    )
+    return f"http://{name}:{port}/"
 
 
 def _require_people(location: Location | None) -> None:

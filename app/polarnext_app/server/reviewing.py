@@ -8,6 +8,7 @@ from polarnext.records import Record, new_id
 from polarnext.reporting import Progress
 from polarnext_app.jobs.scheduler import Scheduler
 from polarnext_app.jobs.workers import Worker
+from polarnext_app.terminal import say
 from polarnext_datasets.store.project import Location, Project
 
 
@@ -61,6 +62,7 @@ class Reviewing:
                 update(state="done", account=tuple(account))
             except UserError as error:
                 update(state="failed", account=(str(error),))
-            finally:
-                # Ending the process gives its networks' memory back.
-                self._worker.stop()
+            # Ending the process gives its networks' memory back.
+            self._worker.stop()
+            if not self._closed:
+                say(self.assessments[location].account)

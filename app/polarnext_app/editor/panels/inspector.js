@@ -93,7 +93,19 @@ function setUpVertexSlider() {
   );
 }
 
-const shownAttributes = () => (view.selected ? classOf(view.selected.classId).attributes : []);
+/** @returns {Attribute[]} Its class's, then any that a reviewer or a label file gave it. */
+function shownAttributes() {
+  const declared = view.selected ? classOf(view.selected.classId).attributes : [];
+  const others = Object.entries(valuesOf())
+    .filter(([name]) => !declared.some((attribute) => attribute.name === name))
+    .map(([name, value]) => {
+      /** @type {Attribute['kind']} */
+      const kind = typeof value === 'boolean' ? 'checkbox' : 'text';
+      return { name, kind, choices: [] };
+    });
+  return [...declared, ...others];
+}
+
 const valuesOf = () => view.selected?.annotation?.attributes ?? {};
 
 function paintAttributes() {

@@ -1,0 +1,1 @@
+"""What follows a sync: evaluation, likely mistakes, similarity and saved views."""
