@@ -1,10 +1,31 @@
 """The errors that are a user's to fix."""
 
-from pydantic import ValidationError
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class UserError(Exception):
     """A bad file, argument or request. The message is one sentence that names it."""
+
+
+class ChoiceNeededError(UserError):
+    """A label file can be read in several ways. `choices` describes each value of `option`."""
+
+    def __init__(self, reason: str, option: str, choices: dict[str, str]) -> None:
+        ways = " or ".join(f"--{option.replace('_', '-')} {value}" for value in choices)
+        super().__init__(f"{reason}; import it with {ways}.")
+        self.reason, self.option, self.choices = reason, option, choices
+
+
+def checked(model: type[Model], values: object, failure: str = "That is not possible") -> Model:
+    """`values` as a `model`, or a UserError that starts with `failure` and names the problem."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise UserError(f"{failure} ({first_problem(error)}).") from error
 
 
 def first_problem(error: ValidationError) -> str:

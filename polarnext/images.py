@@ -69,10 +69,13 @@ def image_size(path: Path) -> tuple[int, int]:
         return (height, width) if _orientation(image) in _QUARTER_TURNS else (width, height)
 
 
-def layer_count(path: Path) -> int:
-    """How many pages or channels there are to choose from; 1 for an ordinary image."""
+def layers_and_depth(path: Path) -> tuple[int, bool]:
+    """How many pages or channels there are to choose from, and whether they need scaling."""
     with _opened(path) as image:
-        return len(image.layers()) if isinstance(image, Tiff) else 1
+        if not isinstance(image, Tiff):
+            return 1, _is_deep(image)
+        layers = image.layers()
+        return len(layers), any(page.bitspersample > 8 for page, _ in layers)
 
 
 def read_image(
@@ -177,5 +180,5 @@ def _read_deep_png(path: Path, decoding: Decoding) -> Image.Image:
         raise ValueError("it is damaged")
     if values.ndim == 2:
         return Image.fromarray(to_eight_bits(values, decoding.levels))
-    colours, alpha = to_eight_bits(values[..., 2::-1], decoding.levels), values[..., 3:] >> 8
+    colours, alpha = to_eight_bits(values[..., 2::-1], decoding.levels), values[..., 3:] // 256
     return Image.fromarray(np.dstack([colours, alpha.astype(np.uint8)]))

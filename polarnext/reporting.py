@@ -48,6 +48,10 @@ class Notes:
     def add(self, reason: str, subject: object) -> None:
         self._subjects.setdefault(reason, []).append(subject)
 
+    def extend(self, other: "Notes") -> None:
+        for reason, subjects in other._subjects.items():
+            self._subjects.setdefault(reason, []).extend(subjects)
+
     def lines(self) -> list[str]:
         return [
             f"{reason} ({len(subjects):,}): {some_of(subjects).rstrip('.')}."

@@ -26,7 +26,7 @@ def trace_runs(runs: list[int], height: int) -> list[Part]:
     return trace_mask(np.ascontiguousarray(columns.reshape(-1, height).T), first)
 
 
-def trace_mask(mask: NDArray[np.uint8], first_column: int = 0) -> list[Part]:
+def trace_mask(mask: NDArray[np.uint8], first_column: int = 0, first_row: int = 0) -> list[Part]:
     """The mask's parts and holes along pixel edges; no parts if the mask is empty."""
     left, top, width, height = cv2.boundingRect(mask)
     if not width:
@@ -34,7 +34,7 @@ def trace_mask(mask: NDArray[np.uint8], first_column: int = 0) -> list[Part]:
     # OpenCV walks through pixel centres. At twice the size, each centre names one pixel corner.
     doubled = mask[top : top + height, left : left + width].repeat(2, 0).repeat(2, 1)
     contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    origin = (first_column + left, top)
+    origin = (first_column + left, first_row + top)
     rings = [_corners((contour[:, 0] + 1) // 2 + origin) for contour in contours]
     parents = tree[0, :, 3].tolist()
     parts = {index: [rings[index]] for index, parent in enumerate(parents) if parent < 0}

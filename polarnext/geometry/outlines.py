@@ -1,6 +1,7 @@
 """Outlines as areas: repair, overlap and the forms that other tools need."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -33,6 +34,24 @@ def to_shape(outline: Outline) -> shapely.MultiPolygon:
     parts = _polygons(outline)
     repaired = [part if part.is_valid else polygons_in(shapely.make_valid(part)) for part in parts]
     return polygons_in(repaired[0] if len(repaired) == 1 else shapely.union_all(repaired))
+
+
+def areas_and_bounds(outlines: Sequence[Outline]) -> NDArray[np.float64]:
+    """Of each one's shape: area, left, top, right and bottom, (outlines, 5).
+
+    The same as asking `to_shape`, but single rings that need no repair are done all at once.
+    """
+    if not outlines:
+        return np.empty((0, 5))
+    shells = [outline[0][0] for outline in outlines]
+    corners = np.fromiter(chain.from_iterable(shells), np.float64).reshape(-1, 2)
+    owners = np.arange(len(shells)).repeat([len(shell) // 2 for shell in shells])
+    shapes = shapely.polygons(shapely.linearrings(corners, indices=owners))
+    single = np.array([len(outline) == len(outline[0]) == 1 for outline in outlines])
+    for index in np.flatnonzero(~(single & shapely.is_valid(shapes))).tolist():
+        shape = to_shape(outlines[index])
+        shapes[index] = shapely.Point(shells[index][:2]) if shape.is_empty else shape
+    return np.column_stack([shapely.area(shapes), shapely.bounds(shapes)])
 
 
 def is_simple(outline: Outline) -> bool:
@@ -75,22 +94,29 @@ def overlapping_pairs(
 
 
 def bridge_holes(part: Part) -> Ring:
-    """One ring that fills the same area, for formats without holes.
+    """One ring that fills the same area, for formats without holes."""
+    return bridge([part])
 
-    It walks to each hole along a bridge of no width, around it, and back.
+
+def bridge(outline: Outline) -> Ring:
+    """One ring that fills the same area, for formats without holes or parts. Parts may not overlap.
+
+    It walks from the first ring to each other one along a bridge of no width, around it, and back.
     """
-    if len(part) == 1:
-        return part[0]
-    shell = points_of(part[0])
-    corners = shapely.STRtree(shapely.points(shell))
+    if len(outline) == len(outline[0]) == 1:
+        return outline[0][0]
+    _, *others = ((ring, index > 0) for part in outline for index, ring in enumerate(part))
+    shell = points_of(outline[0][0])
+    corners, turn = shapely.STRtree(shapely.points(shell)), shapely.LinearRing(shell).is_ccw
     detours: dict[int, list[float]] = {}
-    for hole in map(points_of, part[1:]):
-        # Opposite turns keep the hole open under the non-zero fill rule too.
-        if shapely.LinearRing(hole).is_ccw == shapely.LinearRing(shell).is_ccw:
-            hole = hole[::-1]
-        nearest = corners.nearest(shapely.points(hole))
-        entry = int(np.linalg.norm(shell[nearest] - hole, axis=1).argmin())
-        around = [*hole[entry:], *hole[: entry + 1], shell[nearest[entry]]]
+    for ring, is_hole in others:
+        loop = points_of(ring)
+        # Opposite turns keep a hole open under the non-zero fill rule too.
+        if (shapely.LinearRing(loop).is_ccw == turn) == is_hole:
+            loop = loop[::-1]
+        nearest = corners.nearest(shapely.points(loop))
+        entry = int(np.linalg.norm(shell[nearest] - loop, axis=1).argmin())
+        around = [*loop[entry:], *loop[: entry + 1], shell[nearest[entry]]]
         detours.setdefault(int(nearest[entry]), []).extend(np.ravel(around).tolist())
     return [
         value
@@ -100,13 +126,39 @@ def bridge_holes(part: Part) -> Ring:
 
 
 def unbridge_holes(ring: Ring) -> Part:
-    """The inverse of `bridge_holes`. A ring without bridges comes back as it is."""
+    """The inverse of `bridge_holes`. Any other ring comes back as it is."""
+    parts = unbridge(ring)
+    return parts[0] if len(parts) == 1 else [ring]
+
+
+def unbridge(ring: Ring) -> Outline:
+    """The inverse of `bridge`. A ring without bridges comes back as it is."""
     vertices = list(zip(ring[::2], ring[1::2], strict=True))
-    if len(set(vertices)) == len(vertices):
-        return [ring]
+    # Both ends of a bridge are visited twice.
+    if len(vertices) - len(set(vertices)) < 2:
+        return [[ring]]
+    loops = _cut_at_bridges(vertices)
+    if len(loops) == 1 or not all(map(encloses_area, loops)):
+        return [[ring]]
+    shapes = [to_shape([[loop]]) for loop in loops]
+    around: list[list[int]] = [[] for _ in loops]
+    for outer, inner in shapely.STRtree(shapes).query(shapes, "covers").T.tolist():
+        if shapes[outer].area > shapes[inner].area:
+            around[inner].append(outer)
+    parts = {index: [loop] for index, loop in enumerate(loops) if len(around[index]) % 2 == 0}
+    for index in sorted(set(range(len(loops))) - parts.keys()):
+        owner = max(around[index], key=lambda outer: len(around[outer]))
+        if owner not in parts:
+            return [[ring]]
+        parts[owner].append(loops[index])
+    return list(parts.values())
+
+
+def _cut_at_bridges(vertices: list[tuple[float, float]]) -> list[Ring]:
+    """What is left of the ring, then each loop that it leaves and returns from by one bridge."""
     path: list[tuple[float, float]] = []
     visits: dict[tuple[float, float], list[int]] = {}
-    holes: list[Ring] = []
+    loops: list[Ring] = []
     skip = False
     for index, vertex in enumerate(vertices):
         if skip:
@@ -119,16 +171,10 @@ def unbridge_holes(ring: Ring) -> Part:
             if 0 < at <= len(path) - 3 and path[at] == vertex and path[at - 1] == following
         ]
         if entries:
-            holes.append([value for corner in path[entries[0] :] for value in corner])
+            loops.append(list(chain.from_iterable(path[entries[0] :])))
             del path[entries[0] :]
             skip = True
         else:
             visits.setdefault(vertex, []).append(len(path))
             path.append(vertex)
-    if not holes or len(path) < 3:
-        return [ring]
-    # Some tools bridge separate parts as well; those loops are no holes.
-    shell = to_shape([[[value for corner in path for value in corner]]])
-    if not all(shell.covers(to_shape([[hole]])) for hole in holes):
-        return [ring]
-    return [[value for corner in path for value in corner], *holes]
+    return [list(chain.from_iterable(path)), *loops]

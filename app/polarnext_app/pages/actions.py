@@ -11,9 +11,7 @@ from pandas import DataFrame
 from polarnext.errors import UserError
 from polarnext.records import FINISHED_STATUSES
 from polarnext_app.pages.progress import plot_data
-from polarnext_app.server.routes.project import export_path
 from polarnext_app.server.workspace import Workspace
-from polarnext_app.workflows.labels import export_file, import_file
 from polarnext_datasets.store.images import count_by_status
 from polarnext_datasets.store.project import Location
 
@@ -48,24 +46,14 @@ class Actions:
         return {"lines": lines, "project": self._workspace.latest_key}
 
     @_explained
-    def import_labels(self, key: str, upload: str, request: gr.Request) -> Outcome:
-        location, author = self._location(key), request.state.person.name
-        lines = _by_its_name(upload, lambda file: import_file(location, file, author=author))
-        return {"lines": lines, "proposals": True}
-
-    @_explained
-    def export(self, key: str) -> Outcome:
-        project = self._workspace.project(key)
-        return {"lines": export_file(project.location, export_path(project)), "download": True}
-
-    @_explained
     def sync(self, key: str) -> Outcome:
-        return {"lines": self._jobs.review("sync", self._location(key))}
+        return {"lines": self._workspace.reviewing.sync(self._location(key))}
 
     @_explained
     def review(self, key: str) -> Outcome:
-        lines = self._jobs.review("sync", self._location(key))
-        address = self._jobs.review("open_app", self._location(key))
+        reviewing = self._workspace.reviewing
+        lines = reviewing.sync(self._location(key))
+        address = reviewing.open_app(self._workspace.project(key), key)
         return {"lines": [*lines, "Press Sync to bring changes back."], "link": address}
 
     @_explained

@@ -10,9 +10,9 @@ from fastapi import FastAPI
 from polarnext_app.pages.actions import Actions
 from polarnext_app.pages.progress import build_plots
 from polarnext_app.server.workspace import Workspace
-from polarnext_datasets.formats.coco import LARGEST_FILE
 
 _HERE = Path(__file__).parent
+_LARGEST_CHECKPOINT = 2 * 1024**3
 _MINUTES = [("30 s", 0.5), ("1 min", 1), ("2 min", 2), ("5 min", 5), ("10 min", 10)]
 _START = "() => { import('/editor/main.js').then((editor) => editor.start()); }"
 _HEAD = '<link rel="stylesheet" href="/editor/styles/editor.css">'
@@ -34,7 +34,7 @@ def mount_page(application: FastAPI, workspace: Workspace) -> None:
         run_history=False,
         ssr_mode=False,
         enable_monitoring=False,
-        max_file_size=LARGEST_FILE,
+        max_file_size=_LARGEST_CHECKPOINT,
     )
 
 
@@ -52,8 +52,8 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
             progress = _button("Progress", "show-progress")
             _button("Open folder", "open-folder", visible=not shared)
             _button("Add images", "add-images")
-            import_labels = _upload("Import COCO", "import-labels", ".json")
-            export = _button("Export COCO", "export")
+            _button("Import", "import-labels")
+            _button("Export", "export")
             sync = _button("Sync", "sync")
             review = _button("Review in FiftyOne", "review")
             _fragment("extras")
@@ -97,8 +97,6 @@ def _build(actions: Actions, shared: bool) -> gr.Blocks:
         ) -> None:
             _wire(event, action, busy, [key, *inputs], outcome)
 
-        wire(import_labels.upload, actions.import_labels, "Importing…", import_labels)
-        wire(export.click, actions.export, "Exporting…")
         wire(sync.click, actions.sync, "Syncing with FiftyOne…")
         wire(review.click, actions.review, "Starting FiftyOne…")
         wire(open_folder.click, actions.open_folder, "Opening…", folder)

@@ -2,12 +2,14 @@
 
 import filecmp
 import itertools
+import os
 import re
 import shutil
 import threading
 from pathlib import Path
 from typing import BinaryIO
 
+from polarnext.decoding import Decoding
 from polarnext.errors import UserError
 from polarnext.images import is_image_name, read_image
 from polarnext.records import new_id
@@ -27,7 +29,10 @@ def add_image_file(project: Project, name: str, content: BinaryIO) -> int:
     try:
         with draft.open("xb") as file:
             shutil.copyfileobj(content, file)
-        read_image(draft, shortest_side=32)
+            file.flush()
+            os.fsync(file.fileno())
+        # Only to see that it can be read; which of a TIFF's layers to use is asked on opening it.
+        read_image(draft, 32, Decoding(layers=(1,)))
         with _choosing_name:
             target = _free_place(project, Path(name), draft)
             if not target.exists():

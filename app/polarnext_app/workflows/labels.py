@@ -1,12 +1,21 @@
-"""Label files in and out of a project."""
+"""Labels in and out of a project. Each function returns an account for people."""
 
+import gc
 import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
+from polarnext.errors import UserError, checked
 from polarnext.reporting import Notes
-from polarnext_datasets.exchange.exporting import export_coco
-from polarnext_datasets.exchange.importing import import_labels
-from polarnext_datasets.formats.coco import load_coco
+from polarnext_datasets.exchange.copying import enclosed_images, images_copied
+from polarnext_datasets.exchange.exporting import ExportOptions, export_labels
+from polarnext_datasets.exchange.importing import ImportOptions, import_labels, known_ids
+from polarnext_datasets.exchange.matching import NoUsableImageError
+from polarnext_datasets.formats.recognition import read_labels
+from polarnext_datasets.formats.sources import open_source
+from polarnext_datasets.store.backups import back_up
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
 
@@ -19,16 +28,44 @@ def local_author() -> str:
 
 
 def import_file(
-    location: Location, labels: Path, finished: bool | None = None, author: str = ""
+    location: Location,
+    labels: Path | str,
+    finished: bool | None = None,
+    author: str = "",
+    **options: Any,
 ) -> list[str]:
-    notes = Notes()
-    return import_labels(
-        location, load_coco(labels, notes), notes, author or local_author(), finished
-    )
+    """`labels` is a file, a folder or a zip; `options` are those of ImportOptions."""
+    chosen, notes, folder = checked(ImportOptions, options), Notes(), location.images
+    with _without_collection(), open_source(Path(labels)) as source:
+        found = read_labels(source, chosen, lambda: known_ids(location), notes)
+        try:
+            with (
+                images_copied(source, found, folder, notes) if chosen.copy_images else nullcontext()
+            ):
+                return import_labels(location, found, notes, author or local_author(), finished)
+        except NoUsableImageError as error:
+            if chosen.copy_images or source.folder == folder or not enclosed_images(source, found):
+                raise
+            raise UserError(
+                f"The labelled images are in {labels}, not in {folder}; "
+                'import with --copy-images, or with "Copy its images" in the page.'
+            ) from error
 
 
-def export_file(location: Location, out: Path) -> list[str]:
-    notes = Notes()
-    with Project(location) as project:
+def export_file(location: Location, out: Path | str, **options: Any) -> list[str]:
+    """`out` is a COCO file, a zip or a new folder; `options` are those of ExportOptions."""
+    chosen, notes = checked(ExportOptions, options), Notes()
+    with _without_collection(), Project(location) as project:
         scan_folder(project, notes)
-        return export_coco(project, out, notes)
+        back_up(project, notes)
+        return export_labels(project, Path(out), chosen, notes)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's collector would walk millions of coordinates again and again, and free none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -8,10 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from polarnext.decoding import Decoding
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import points_of
 from polarnext.images import Pixels, read_image
 from polarnext_datasets.store.annotations import annotation_by_id
+from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.images import file_of, image_by_id, size_of
 from polarnext_datasets.store.project import Project
 
@@ -19,8 +21,8 @@ THUMBNAIL_SIZE, OBJECT_SIDE = (96, 72), 192
 _MARGIN = 1.25
 
 
-def thumbnail(file: Path) -> bytes:
-    picture = Image.fromarray(read_image(file, max(THUMBNAIL_SIZE)))
+def thumbnail(file: Path, decoding: Decoding) -> bytes:
+    picture = Image.fromarray(read_image(file, max(THUMBNAIL_SIZE), decoding))
     return _jpeg(ImageOps.fit(picture, THUMBNAIL_SIZE))
 
 
@@ -32,7 +34,9 @@ def object_picture(project: Project, image_id: int, annotation_id: str) -> bytes
     low, high = np.concatenate(rings).min(0), np.concatenate(rings).max(0)
     side = max((high - low).max() * _MARGIN, 16)
     corner = (low + high - side) / 2
-    pixels = _decoded(file_of(project, image), size_of(project, image), image.revision)
+    pixels = _decoded(
+        file_of(project, image), decoding_of(project), size_of(project, image), image.revision
+    )
     window = Image.fromarray(pixels).crop((*corner, *(corner + side)))
     picture = np.array(window.resize((OBJECT_SIDE, OBJECT_SIDE), reducing_gap=2))
     lines = [np.rint((ring - corner) * OBJECT_SIDE / side).astype(np.int32) for ring in rings]
@@ -42,9 +46,9 @@ def object_picture(project: Project, image_id: int, annotation_id: str) -> bytes
 
 
 @lru_cache(maxsize=2)
-def _decoded(file: Path, _size: tuple[int, int], _revision: int) -> Pixels:
+def _decoded(file: Path, decoding: Decoding, _size: tuple[int, int], _revision: int) -> Pixels:
     """A grid asks for one image's objects in a row. Replacing a file raises its revision."""
-    return read_image(file)
+    return read_image(file, None, decoding)
 
 
 def _jpeg(picture: Image.Image) -> bytes:

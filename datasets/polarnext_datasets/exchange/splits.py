@@ -1,4 +1,4 @@
-"""Which images are held out of training, to judge the model on."""
+"""Which images are held out of training: to judge our model on, or in an export."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,8 +7,13 @@ import cv2
 import numpy as np
 
 from polarnext.decoding import DEFAULT_DECODING, Decoding
+from polarnext.errors import UserError
 from polarnext.images import read_image
 from polarnext.records import Split, derived_id
+from polarnext.reporting import Notes
+from polarnext_datasets.formats.labels import LabelledImage
+from polarnext_datasets.store.decoding import decoding_of
+from polarnext_datasets.store.project import Project
 
 FEWEST_IMAGES, HELD_OUT_SHARE, MOST_HELD_OUT = 15, 0.1, 30
 # Of a fingerprint's 64 bits, how many may differ between near-duplicates.
@@ -23,20 +28,28 @@ def fingerprint(path: Path, decoding: Decoding = DEFAULT_DECODING) -> int:
 
 
 def choose_splits(
-    fingerprints: Mapping[str, int], earlier: Mapping[str, Split]
+    fingerprints: Mapping[str, int], earlier: Mapping[str, Split], wanted: int | None = None
 ) -> dict[str, Split]:
-    """A split for each image name. Earlier choices stand, and near-duplicates stay together."""
+    """A split for each image name. Earlier choices stand, and near-duplicates stay together.
+
+    `wanted` is how many to hold out; by default, what judging our own model takes.
+    """
+    if wanted is None:
+        enough = len(fingerprints) >= FEWEST_IMAGES
+        wanted = min(round(len(fingerprints) * HELD_OUT_SHARE), MOST_HELD_OUT) if enough else 0
     names = sorted(fingerprints, key=derived_id)
     prints = np.array([fingerprints[name] for name in names], np.uint64)
     trained = np.array([earlier.get(name) == "trained" for name in names], bool)
     held = np.array([earlier.get(name) == "held_out" for name in names], bool)
 
     def near(chosen: np.ndarray) -> np.ndarray:
-        return (np.bitwise_count(prints[:, None] ^ prints[chosen]) <= _NEAR).any(1)
+        close = np.zeros(len(prints), bool)
+        for other in np.unique(prints[chosen]):
+            close |= np.bitwise_count(prints ^ other) <= _NEAR
+        return close
 
     held |= near(held) & ~trained
-    wanted = min(round(len(names) * HELD_OUT_SHARE), MOST_HELD_OUT)
-    for index in range(len(names) if len(names) >= FEWEST_IMAGES else 0):
+    for index in np.flatnonzero(~trained):
         if held.sum() >= wanted:
             break
         group = near(np.arange(len(names)) == index)
@@ -45,3 +58,42 @@ def choose_splits(
         if closed and not trained[group].any():
             held |= group
     return {name: "held_out" if out else "trained" for name, out in zip(names, held, strict=True)}
+
+
+def split_for_export(
+    project: Project, images: list[LabelledImage], share: float, notes: Notes
+) -> dict[str, list[LabelledImage]]:
+    """The images of "train" and "val", or all under "". An image never changes sides."""
+    if not share:
+        return {"": images}
+    rows = {
+        row["path"]: row
+        for row in project.run("SELECT path, fingerprint, export_split FROM images")
+    }
+    earlier = {path: row["export_split"] for path, row in rows.items() if row["export_split"]}
+    decoding, prints = decoding_of(project), {}
+    # With those of earlier exports, whose near-duplicates must still join them.
+    for path in {*earlier, *(image.file_name for image in images)}:
+        try:
+            stored = rows[path]["fingerprint"]
+            file = project.location.images / path
+            prints[path] = int(stored) if stored else fingerprint(file, decoding)
+        except UserError:
+            prints[path] = int(derived_id(path)[:16], 16)
+    splits = choose_splits(prints, earlier, max(round(len(prints) * share), 1))
+    parts: dict[str, list[LabelledImage]] = {"train": [], "val": []}
+    for image in images:
+        parts["val" if splits[image.file_name] == "held_out" else "train"].append(image)
+    if not all(parts.values()):
+        raise UserError(
+            "The images are too few or too alike for that split, or an earlier one has used "
+            "them all; finish more, or export without a split."
+        )
+    project.run_many(
+        "UPDATE images SET (export_split, fingerprint) = (?, ?) WHERE path = ?",
+        ((splits[path], str(prints[path]), path) for path in prints),
+    )
+    if abs(len(parts["val"]) - len(images) * share) > max(1, len(images) * share / 10):
+        reason = "Missed the share asked for, since near-duplicates and earlier splits stay as one"
+        notes.add(reason, f"{len(parts['val']) / len(images):.0%} for validation")
+    return parts

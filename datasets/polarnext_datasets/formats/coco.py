@@ -1,24 +1,24 @@
 """COCO instance files."""
 
-import json
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictInt,
-    TypeAdapter,
-    ValidationError,
-)
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError
+from pydantic_core import to_json
 
-from polarnext.errors import UserError, first_problem
-from polarnext.geometry.outlines import bridge_holes, encloses_area, to_shape, unbridge_holes
-from polarnext.records import MOST_VERTICES, ClassName, Coordinate, Part
+from polarnext.errors import UserError, checked
+from polarnext.geometry.outlines import (
+    areas_and_bounds,
+    bridge_holes,
+    encloses_area,
+    unbridge_holes,
+)
+from polarnext.records import ClassName, Outline, Ring
 from polarnext.reporting import Notes
+from polarnext_datasets.formats.crowds import Crowds, settle_crowds
+from polarnext_datasets.formats.documents import Entry, Side, parse_json
 from polarnext_datasets.formats.labels import (
     FileId,
     LabelledClass,
@@ -27,46 +27,42 @@ from polarnext_datasets.formats.labels import (
     LabelSet,
 )
 from polarnext_datasets.formats.rle import trace_rle
+from polarnext_datasets.formats.shapes import box_outline, checked_outline, checked_ring
+from polarnext_datasets.formats.sources import read_label_file
 
-LARGEST_FILE = 2 * 1024**3
+_WRITTEN_AT_ONCE = 5000
+_NO_SEGMENTATION = "their segmentation is neither polygons nor a run-length mask"
 
 
 def _as_number(value: object) -> object:
     """VIA quotes its ids, and spreadsheets add ".0". Other text, even "007", stays text."""
+    if type(value) is int:
+        return value
     whole = re.fullmatch(r"(0|[1-9][0-9]{0,17})(\.0)?", str(value))
     return int(whole[1]) if whole else value
 
 
 # Well inside SQLite's integers, leaving room to number new things after the largest.
 _Number = Annotated[int, Field(ge=-(2**62), le=2**62)]
-_Id = Annotated[Annotated[_Number, Field(strict=True)] | str, BeforeValidator(_as_number)]
-_Side = Annotated[int, Field(ge=0)]
+Id = Annotated[Annotated[_Number, Field(strict=True)] | str, BeforeValidator(_as_number)]
 
 
-class _Entry(BaseModel):
-    model_config = ConfigDict(extra="allow", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-    @property
-    def fields(self) -> dict[str, Any]:
-        return self.model_extra or {}
-
-
-class _Category(_Entry):
+class _Category(Entry):
     id: _Number
     name: ClassName
 
 
-class _Image(_Entry):
-    id: _Id
+class _Image(Entry):
+    id: Id
     file_name: str
-    width: _Side | None = None
-    height: _Side | None = None
+    width: Side | None = None
+    height: Side | None = None
     polarnext_finished: bool = False
 
 
-class _Annotation(_Entry):
-    id: _Id | None = None
-    image_id: _Id
+class _Annotation(Entry):
+    id: Id | None = None
+    image_id: Id
     category_id: _Number | None = None
     segmentation: Any = None
     iscrowd: bool | None = None
@@ -76,33 +72,31 @@ class _Annotation(_Entry):
     bbox: Any = None
 
 
-class _File(_Entry):
+class _File(Entry):
     images: list[_Image]
     categories: list[_Category] = Field(default_factory=list)
     annotations: list[_Annotation] = Field(default_factory=list)
 
 
 class _Rle(BaseModel):
-    size: tuple[_Side, _Side]
+    size: tuple[Side, Side]
     counts: list[StrictInt] | str
 
 
-_POLYGONS = TypeAdapter(list[Annotated[list[Coordinate], Field(max_length=2 * MOST_VERTICES)]])
+def load_coco(path: Path, notes: Notes, crowds: Crowds | None = None) -> LabelSet:
+    document = parse_json(read_label_file(path), str(path))
+    if not is_coco(document):
+        raise UserError(f'{path} is not a COCO file: it has no "images" list.')
+    return settle_crowds(read_coco(document, str(path), notes), str(path), crowds, notes)
 
 
-def load_coco(path: Path, notes: Notes) -> LabelSet:
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise UserError(f"{path} is larger than {LARGEST_FILE >> 30} GB; split it first.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    return read_coco(content, str(path), notes)
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and "images" in document
 
 
-def read_coco(content: bytes, name: str, notes: Notes) -> LabelSet:
+def read_coco(document: Any, name: str, notes: Notes) -> LabelSet:
     """An object that cannot be read is noted, and leaves its image incomplete."""
-    file = _parse(content, name)
+    file = checked(_File, document, f"{name} is not a valid COCO file")
     classes: dict[int, LabelledClass] = {}
     for category in file.categories:
         known = classes.setdefault(
@@ -125,24 +119,13 @@ def read_coco(content: bytes, name: str, notes: Notes) -> LabelSet:
             notes.add("Skipped annotations whose image the file does not list", called)
             continue
         try:
-            owner.objects.append(_read_object(annotation, owner, classes, called, notes))
+            owner.add(_read_object(annotation, owner, classes, called, notes), called, notes)
         except ValueError as error:
-            notes.add(f"Skipped annotations because {error}", called)
-            owner.incomplete |= annotation.score is None
+            if annotation.score is None:
+                owner.skip(error, called, notes)
+            else:
+                notes.add(f"Skipped proposals because {error}", called)
     return LabelSet(list(images.values()), list(classes.values()), file.fields)
-
-
-def _parse(content: bytes, name: str) -> _File:
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{name} is not valid JSON ({error}).") from error
-    if not isinstance(document, dict) or "images" not in document:
-        raise UserError(f'{name} is not a COCO file: it has no "images" list.')
-    try:
-        return _File.model_validate(document)
-    except ValidationError as error:
-        raise UserError(f"{name} is not a valid COCO file ({first_problem(error)}).") from error
 
 
 def _read_object(
@@ -154,43 +137,50 @@ def _read_object(
 ) -> LabelledObject:
     if annotation.category_id is None or annotation.category_id not in classes:
         raise ValueError("the file does not list their category")
-    try:
-        if isinstance(annotation.segmentation, dict):
-            parts = _read_mask(_Rle.model_validate(annotation.segmentation), image)
-            verbatim: Any = annotation.segmentation
-        else:
-            rings = _read_polygons(annotation.segmentation or [], called, notes)
-            parts = [unbridge_holes(ring) for ring in rings]
-            verbatim = rings if any(len(part) > 1 for part in parts) else None
-    except ValidationError:
-        raise ValueError("their segmentation is neither polygons nor a run-length mask") from None
-    if not parts:
+    given: Any = annotation.segmentation
+    # Some tools write a box's empty segmentation as one empty polygon.
+    box_only = (not given or given == [[]]) and bool(annotation.bbox)
+    verbatim: Any = None
+    if box_only:
+        outline = box_outline(annotation.bbox)
+    elif isinstance(given, dict):
+        outline, verbatim = _read_mask(given, image), given
+    else:
+        rings = _read_polygons(given or [], called, notes)
+        outline = [unbridge_holes(ring) for ring in rings]
+        verbatim = rings if any(len(part) > 1 for part in outline) else None
+    if not outline:
         raise ValueError("they have no outline")
     return LabelledObject(
         annotation.category_id,
-        parts,
+        outline,
         annotation.id,
         bool(annotation.iscrowd),
         annotation.score,
         verbatim,
         annotation.fields,
+        box_only,
     )
 
 
-def _read_mask(rle: _Rle, image: LabelledImage) -> list[Part]:
+def _read_mask(segmentation: dict[str, Any], image: LabelledImage) -> Outline:
+    try:
+        rle = _Rle.model_validate(segmentation)
+    except ValidationError:
+        raise ValueError(_NO_SEGMENTATION) from None
     height, width = rle.size
     image.size = image.size or (width, height)
     if image.size != (width, height):
         raise ValueError("their mask's size is not the image's")
-    return trace_rle(rle.counts, width, height)
+    return checked_outline(trace_rle(rle.counts, width, height))
 
 
-def _read_polygons(segmentation: Any, called: str, notes: Notes) -> list[list[float]]:
+def _read_polygons(segmentation: Any, called: str, notes: Notes) -> list[Ring]:
+    if not isinstance(segmentation, list):
+        raise ValueError(_NO_SEGMENTATION)
     # VIA leaves out the outer list.
-    flat = isinstance(segmentation, list) and segmentation and not isinstance(segmentation[0], list)
-    rings = _POLYGONS.validate_python([segmentation] if flat else segmentation)
-    if any(len(ring) % 2 for ring in rings):
-        raise ValueError("a polygon has an x without a y")
+    flat = segmentation and not isinstance(segmentation[0], list)
+    rings = [checked_ring(ring) for ring in ([segmentation] if flat else segmentation)]
     kept = [ring for ring in rings if encloses_area(ring)]
     if 0 < len(kept) < len(rings):
         notes.add("Left out parts that enclose no area", called)
@@ -199,6 +189,7 @@ def _read_polygons(segmentation: Any, called: str, notes: Notes) -> list[list[fl
 
 def write_coco(labels: LabelSet) -> bytes:
     """Every image needs an id and a size, and every object an id."""
+    placed = [(image.id, found) for image in labels.images for found in image.objects]
     document = {
         "info": {},
         **labels.fields,
@@ -208,15 +199,13 @@ def write_coco(labels: LabelSet) -> bytes:
         ],
         "images": [_image_entry(image) for image in labels.images],
         "annotations": [
-            _object_entry(found, image.id) for image in labels.images for found in image.objects
+            entry
+            for start in range(0, len(placed), _WRITTEN_AT_ONCE)
+            for entry in _object_entries(placed[start : start + _WRITTEN_AT_ONCE])
         ],
     }
-    return json.dumps(document, separators=(",", ":")).encode()
-
-
-def segmentation_of(found: LabelledObject) -> Any:
-    """COCO's polygons have no holes, so each hole is bridged to its outer ring."""
-    return found.segmentation or [bridge_holes(part) for part in found.outline]
+    # Escaped, because pycocotools opens the file in the system's encoding.
+    return to_json(document, ensure_ascii=True)
 
 
 def _image_entry(image: LabelledImage) -> dict[str, Any]:
@@ -228,17 +217,23 @@ def _image_entry(image: LabelledImage) -> dict[str, Any]:
     )
 
 
-def _object_entry(found: LabelledObject, image_id: FileId | None) -> dict[str, Any]:
-    shape = to_shape(found.outline)
-    left, top, right, bottom = (*found.outline[0][0][:2],) * 2 if shape.is_empty else shape.bounds
-    return {
-        "id": found.id,
-        "image_id": image_id,
-        "category_id": found.category_id,
-        "segmentation": segmentation_of(found),
-        "area": round(shape.area, 2),
-        "bbox": [round(value, 2) for value in (left, top, right - left, bottom - top)],
-        "iscrowd": int(found.crowd),
-        **({} if found.score is None else {"score": found.score}),
-        **found.fields,
-    }
+def _object_entries(placed: list[tuple[FileId | None, LabelledObject]]) -> list[dict[str, Any]]:
+    measures = areas_and_bounds([found.outline for _, found in placed])
+    measures[:, 3:] -= measures[:, 1:3]
+    return [
+        {
+            "id": found.id,
+            "image_id": image_id,
+            "category_id": found.category_id,
+            # COCO's polygons have no holes, so each hole is bridged to its outer ring.
+            "segmentation": found.segmentation or [bridge_holes(part) for part in found.outline],
+            "area": area,
+            "bbox": box,
+            "iscrowd": int(found.crowd),
+            **({} if found.score is None else {"score": found.score}),
+            **found.fields,
+        }
+        for (image_id, found), (area, *box) in zip(
+            placed, np.round(measures, 2).tolist(), strict=True
+        )
+    ]

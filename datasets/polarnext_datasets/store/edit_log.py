@@ -1,10 +1,9 @@
 """The only way that labels change: an operation is checked, applied and logged at once."""
 
-import json
 from typing import Any
 
 from polarnext.errors import UserError
-from polarnext.records import Status
+from polarnext.records import Annotation, ObjectClass, Record, Rejection, Status
 from polarnext_datasets.store.images import image_by_id
 from polarnext_datasets.store.operations import (
     AnnotationChange,
@@ -18,6 +17,11 @@ from polarnext_datasets.store.operations import (
 from polarnext_datasets.store.project import Project
 
 _TABLES = {"annotation": "annotations", "rejection": "rejections", "class": "classes"}
+_RECORDS: dict[str, type[Record]] = {
+    "annotation": Annotation,
+    "rejection": Rejection,
+    "class": ObjectClass,
+}
 _STATUS_AFTER_EDIT = {
     Status.NEW: Status.STARTED,
     Status.SKIPPED: Status.STARTED,
@@ -65,9 +69,8 @@ def apply_operation(project: Project, operation: Operation, author: str) -> Rece
             )
             if status.after != image.status or status.comment:
                 logged.append(status.model_copy(update={"before": image.status}))
-        for entry in logged:
-            row = (revision, entry.image_id, entry.model_dump_json())
-            project.run("INSERT INTO changes VALUES (?, ?, ?)", *row)
+        rows = ((revision, entry.image_id, entry.model_dump_json()) for entry in logged)
+        project.run_many("INSERT INTO changes VALUES (?, ?, ?)", rows)
         stale = any(image.revision > operation.base_revision for image in images)
         return Receipt(revision=revision, stale=stale)
 
@@ -85,10 +88,10 @@ def _refuse_conflicts(project: Project, operation: Operation) -> None:
         rows = project.run(f"SELECT * FROM {_TABLES[change.entity]} WHERE id = ?", change.id)
         if rows and change.image_id is not None and rows[0]["image_id"] != change.image_id:
             raise UserError(f"The {change.entity} {change.id} belongs to another image.")
-        stored = json.loads(rows[0]["value"]) if rows and not rows[0]["deleted"] else None
-        sides = (change.before, change.after)
-        if stored not in (side and side.model_dump(mode="json") for side in sides):
-            current[index] = stored
+        value = rows[0]["value"] if rows and not rows[0]["deleted"] else None
+        stored = _RECORDS[change.entity].model_validate_json(value) if value else None
+        if stored not in (change.before, change.after):
+            current[index] = stored and stored.model_dump(mode="json")
     if current:
         raise ConflictError(current)
 

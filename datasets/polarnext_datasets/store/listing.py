@@ -4,7 +4,8 @@ import unicodedata
 from collections.abc import Collection
 from typing import Literal
 
-from polarnext.records import Record, Status
+from polarnext.records import Record, Status, derived_id
+from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.images import FINISHED, TO_DO
 from polarnext_datasets.store.project import Project
 
@@ -49,6 +50,8 @@ class ListedImage(Record):
 class ImagePage(Record):
     total: int
     images: list[ListedImage]
+    # Changes whenever the project's decoding does.
+    decoding: str
 
 
 class Neighbours(Record):
@@ -74,7 +77,8 @@ def list_images(project: Project, listing: Listing, offset: int, limit: int) -> 
         *(*values, limit, offset),
     )
     total = project.value(f"SELECT count(*) {source}", *values)
-    return ImagePage(total=total, images=[ListedImage(**row) for row in rows])
+    images = [ListedImage(**row) for row in rows]
+    return ImagePage(total=total, images=images, decoding=derived_id(decoding_of(project)))
 
 
 def first_image(project: Project, listing: Listing, taken: Collection[int] = ()) -> int | None:

@@ -20,39 +20,44 @@ _REPLACED = "The image file has changed; check that the outlines still fit."
 
 def scan_folder(project: Project, notes: Notes) -> None:
     """Adds new files, follows renamed ones, and marks the missing and the replaced."""
+    project.check()
     on_disk = set()
     for path in find_images(project.location.images):
-        if re.search("[\ud800-\udfff]", path):
-            notes.add("Skipped images whose names are not Unicode", ascii(path))
-        else:
+        if is_unicode(path):
             on_disk.add(path)
+        else:
+            notes.add("Skipped images whose names are not Unicode", ascii(path))
     known = {row["path"]: row for row in project.run("SELECT * FROM images")}
-    gone = [row for path, row in known.items() if path not in on_disk]
-    renames = _find_renames(project, gone, on_disk - known.keys())
-    changed = [
-        (row, measures)
+    changed = {
+        path: measures
         for path, row in known.items()
         if path in on_disk and (measures := _measures_if_changed(project, row))
-    ]
+    }
+    renames = _find_renames(project, known, on_disk, changed)
+    now = {renames.get(path, path): row for path, row in known.items()}
 
     with project.transaction():
-        for image_id, path in renames.items():
-            project.run(
-                "UPDATE images SET (path, sort_key, search_key, missing) = (?, ?, ?, 0) "
-                "WHERE id = ?",
-                *(path, _sort_key(path), search_key(path), image_id),
-            )
-        for path in sorted(on_disk - known.keys(), key=_sort_key):
+        # In two steps, since files may have swapped names.
+        aside = ((f"/{known[old]['id']}", known[old]["id"]) for old in renames)
+        project.run_many("UPDATE images SET path = ? WHERE id = ?", aside)
+        project.run_many(
+            "UPDATE images SET (path, sort_key, search_key) = (?, ?, ?) WHERE id = ?",
+            ((new, _sort_key(new), search_key(new), now[new]["id"]) for new in renames.values()),
+        )
+        for path in sorted(on_disk - now.keys(), key=_sort_key):
             add_image(project, path)
-        for path, row in known.items():
-            missing = path not in on_disk
-            if missing != row["missing"] and row["id"] not in renames:
+        for path, row in now.items():
+            if (missing := path not in on_disk) != row["missing"]:
                 project.run("UPDATE images SET missing = ? WHERE id = ?", missing, row["id"])
-        for row, measures in changed:
-            _take_replacement(project, row, measures, notes)
-    for row in gone:
-        if row["id"] not in renames and row["status"] != Status.NEW:
-            notes.add("Keeping the labels of images that are missing from the folder", row["path"])
+            if missing and row["status"] != Status.NEW:
+                notes.add("Keeping the labels of images that are missing from the folder", path)
+            if path in changed:
+                _take_replacement(project, row, changed[path], notes)
+
+
+def is_unicode(path: str) -> bool:
+    """Python stands surrogates in for a name's stray bytes, and SQLite cannot store those."""
+    return not re.search("[\ud800-\udfff]", path)
 
 
 def add_image(project: Project, path: str) -> int:
@@ -69,22 +74,35 @@ def _sort_key(path: str) -> str:
     return f"{padded}\n{path}"
 
 
-def _find_renames(project: Project, gone: list[sqlite3.Row], new: set[str]) -> dict[int, str]:
-    """The new path by image id, where one lost file and one new file have the same content."""
-    sizes = {row["file_size"] for row in gone} - {None}
+def _find_renames(
+    project: Project, known: dict[str, sqlite3.Row], on_disk: set[str], changed: dict[str, Measures]
+) -> dict[str, str]:
+    """New paths by old, where exactly one path has lost some content and one has gained it."""
     lost, found = defaultdict(list), defaultdict(list)
-    for row in gone:
-        lost[row["content_hash"]].append(row["id"])
-    for path in new if sizes else ():
+    for path, row in known.items():
+        if row["content_hash"] is None:
+            continue
+        digest = changed[path].content_hash if path in changed else row["content_hash"]
+        if path not in on_disk or digest != row["content_hash"]:
+            lost[row["content_hash"]].append(path)
+        if digest != row["content_hash"]:
+            found[digest].append(path)
+    sizes = {known[paths[0]]["file_size"] for paths in lost.values()}
+    for path in on_disk - known.keys() if sizes else ():
         file = project.location.images / path
         with contextlib.suppress(UserError, OSError):
             if file.stat().st_size in sizes:
                 found[measure(file).content_hash].append(path)
-    return {
+    renames = {
         lost[digest][0]: paths[0]
         for digest, paths in found.items()
         if len(paths) == len(lost[digest]) == 1
     }
+    # A file moved over an image that went nowhere has replaced it.
+    while blocked := [old for old, new in renames.items() if new in known and new not in renames]:
+        for old in blocked:
+            del renames[old]
+    return renames
 
 
 def _measures_if_changed(project: Project, row: sqlite3.Row) -> Measures | None:
@@ -104,7 +122,9 @@ def _take_replacement(project: Project, row: sqlite3.Row, measures: Measures, no
     if measures.content_hash == row["content_hash"]:
         return
     project.run("DELETE FROM proposals WHERE image_id = ? AND model_id IS NOT NULL", row["id"])
-    project.run("UPDATE images SET proposed_by = NULL WHERE id = ?", row["id"])
+    project.run(
+        "UPDATE images SET (proposed_by, fingerprint) = (NULL, NULL) WHERE id = ?", row["id"]
+    )
     if row["status"] not in (Status.NEW, Status.SKIPPED):
         change = StatusChange(image_id=row["id"], after=Status.REWORK, comment=_REPLACED)
         apply_operation(project, Operation(kind="scan", changes=[change]), author="scan")

@@ -1,11 +1,13 @@
-// Images dropped on the page, or picked with its button.
+// Images dropped on the page, or picked with its button. Dropped label files go on to the import.
 
 import { request } from '../api.js';
 import { byId, counted } from '../dom.js';
 import { refresh } from '../state/navigation.js';
+import { offerImport } from './exchange.js';
 import { notify } from './notices.js';
 
 const MOST_NAMED_PROBLEMS = 4;
+const LABEL_FILE = /\.(json|zip|txt|ya?ml)$/i;
 
 export function setUpAddingImages() {
   const picker = byId('image-files', HTMLInputElement);
@@ -24,7 +26,9 @@ export function setUpAddingImages() {
   addEventListener('drop', (event) => {
     event.preventDefault();
     highlight(false);
-    addImages([...(event.dataTransfer?.files ?? [])]);
+    const files = [...(event.dataTransfer?.files ?? [])];
+    if (files.length && files.every(({ name }) => LABEL_FILE.test(name))) offerImport(files);
+    else addImages(files);
   });
 }
 

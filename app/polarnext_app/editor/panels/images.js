@@ -13,8 +13,8 @@ const [ROW_HEIGHT, PAGE] = [44, 50];
 /** @type {Record<Status, string>} */
 const MARKS = { new: '', started: '', finished: '✓', approved: '★', rework: '!', skipped: '–' };
 
-/** @type {{offset: number, total: number, images: ListedImage[]}} */
-let page = { offset: 0, total: 0, images: [] };
+/** @type {{offset: number, total: number, images: ListedImage[], decoding: string}} */
+let page = { offset: 0, total: 0, images: [], decoding: '' };
 /** @type {LongList} */
 let list;
 let wantedOffset = -1;
@@ -99,6 +99,8 @@ function rowAt(index) {
   // Remembered, so that the row stays right after moving on and before the next load.
   if (isOpen) Object.assign(image, { status: open.status, annotations: annotationCount() });
   const { id, path, status, annotations } = image;
+  // The browser keeps thumbnails, so their address changes with the project's decoding.
+  const src = addressOf(`/images/${id}/thumbnail?decoding=${page.decoding}`);
   return element(
     'button',
     {
@@ -107,7 +109,7 @@ function rowAt(index) {
       ariaCurrent: String(isOpen),
       onclick: () => openImage(id),
     },
-    element('img', { src: addressOf(`/images/${id}/thumbnail`), alt: '', fetchPriority: 'low' }),
+    element('img', { src, alt: '', fetchPriority: 'low' }),
     element(
       'span',
       { className: `status ${status}`, role: 'img', ariaLabel: status },

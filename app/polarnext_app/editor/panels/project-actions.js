@@ -1,11 +1,13 @@
 // The editor's side of the Gradio buttons in pages/annotator.py.
 
-import { addressOf, projectKey } from '../api.js';
-import { byId, element } from '../dom.js';
+import { projectKey } from '../api.js';
+import { byId } from '../dom.js';
 import { loadProposals, refresh } from '../state/navigation.js';
 import { flush } from '../state/outbox.js';
 import { settled } from '../state/pending.js';
 import { state } from '../state/store.js';
+import { setUpDecoding } from './decoding.js';
+import { setUpExchange } from './exchange.js';
 import { complain, notify } from './notices.js';
 
 /** @import { Outcome } from '../types.js' */
@@ -16,6 +18,8 @@ const busyNotices = [];
 
 export function setUpProjectActions() {
   Object.assign(window, { polarnext: { beforeAction, afterAction } });
+  setUpExchange(saveEdits);
+  setUpDecoding(saveEdits);
   const carried = sessionStorage.getItem(CARRIED_LINES_KEY);
   if (carried) notify(carried.split('\n'), { brief: false });
   sessionStorage.removeItem(CARRIED_LINES_KEY);
@@ -56,6 +60,10 @@ async function beforeAction(busyText) {
   return state.outbox.length || state.asking ? '' : projectKey;
 }
 
+async function saveEdits() {
+  if (!(await beforeAction(''))) throw new Error('Some edits are not saved yet; try again soon.');
+}
+
 /** @param {Outcome | null} outcome */
 async function afterAction(outcome) {
   for (const notice of busyNotices.splice(0)) notice.remove();
@@ -66,7 +74,6 @@ async function afterAction(outcome) {
     return;
   }
   if (outcome.lines.length) notify(outcome.lines, outcome);
-  if (outcome.download) element('a', { href: addressOf('/export'), download: '' }).click();
   if (outcome.link) window.open(outcome.link, '_blank', 'noopener');
   await refresh().catch(complain);
   if (outcome.proposals) loadProposals();

@@ -5,12 +5,14 @@ from pathlib import Path
 from fastapi import APIRouter, UploadFile
 from fastapi.responses import FileResponse, Response
 
-from polarnext.images import displayable_copy
+from polarnext.decoding import Decoding
+from polarnext.images import displayable_copy, layers_and_depth
 from polarnext.records import Annotation, Record, Rejection
 from polarnext_app.server.routes.context import Asker, Limit, Offset, OpenProject, Server
 from polarnext_app.workflows.adding_images import add_image_file
 from polarnext_app.workflows.pictures import thumbnail
 from polarnext_datasets.store.annotations import annotations_of, rejections_of
+from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.history import Entry, history, restoration
 from polarnext_datasets.store.images import ImageRecord, file_of, image_by_id, size_of
 from polarnext_datasets.store.listing import ImagePage, Listing, Neighbours, list_images
@@ -27,6 +29,14 @@ class ImageState(Record):
     neighbours: Neighbours
     # Who else has it open.
     company: list[str]
+
+
+class Depth(Record):
+    """What there is to choose about an image, and what the project has chosen."""
+
+    layers: int
+    deep: bool
+    decoding: Decoding
 
 
 @router.post("")
@@ -65,16 +75,24 @@ def open_image(
 @router.get("/{image_id}/pixels")
 def pixels(project: OpenProject, image_id: int) -> Response:
     file, headers = _measured_file(project, image_id), {"Cache-Control": "no-cache"}
-    if (copy := displayable_copy(file)) is None:
+    if (copy := displayable_copy(file, decoding_of(project))) is None:
         return FileResponse(file, headers=headers)
     return Response(copy[0], headers=headers, media_type=f"image/{copy[1]}")
 
 
 @router.get("/{image_id}/thumbnail")
-def small_picture(project: OpenProject, image_id: int) -> Response:
-    content = thumbnail(file_of(project, image_by_id(project, image_id)))
+def small_picture(project: OpenProject, image_id: int, layer: int = 0) -> Response:
+    """With `layer`, of that page or channel of a TIFF."""
+    decoding = Decoding(layers=(layer,)) if layer > 0 else decoding_of(project)
+    content = thumbnail(file_of(project, image_by_id(project, image_id)), decoding)
     headers = {"Cache-Control": "private, max-age=3600"}
     return Response(content, headers=headers, media_type="image/jpeg")
+
+
+@router.get("/{image_id}/depth")
+def depth(project: OpenProject, image_id: int) -> Depth:
+    layers, deep = layers_and_depth(file_of(project, image_by_id(project, image_id)))
+    return Depth(layers=layers, deep=deep, decoding=decoding_of(project))
 
 
 @router.get("/{image_id}/history")

@@ -1,26 +1,27 @@
-"""The project as a whole: its overview, edits, classes and export."""
-
-from pathlib import Path
+"""The project as a whole: its overview, edits, classes and decoding."""
 
 from fastapi import APIRouter
-from fastapi.responses import FileResponse, Response
+from fastapi.responses import Response
 
+from polarnext.decoding import Decoding
 from polarnext.errors import UserError
 from polarnext.records import ObjectClass, Record, Status
 from polarnext_app.jobs.scheduler import TrainingJob
+from polarnext_app.server.routes import exchange
 from polarnext_app.server.routes.context import Asker, Limit, Offset, OpenProject, Server
 from polarnext_app.workflows.pictures import object_picture
 from polarnext_datasets.store.annotations import PlacedAnnotation, annotations_in_class
 from polarnext_datasets.store.classes import PALETTE, class_removal, classes_of
+from polarnext_datasets.store.decoding import set_decoding
 from polarnext_datasets.store.edit_log import apply_operation, latest_revision
 from polarnext_datasets.store.images import count_by_status
 from polarnext_datasets.store.models import StoredModel, current_model
 from polarnext_datasets.store.operations import Change, Operation, Receipt, StatusChange
 from polarnext_datasets.store.people import Person
-from polarnext_datasets.store.project import Project
 from polarnext_datasets.store.statistics import count_by_class
 
 router = APIRouter()
+router.include_router(exchange.router)
 
 
 class ModelSummary(Record):
@@ -44,11 +45,6 @@ class Overview(Record):
     palette: tuple[str, ...]
     model: ModelSummary | None
     job: TrainingJob | None
-
-
-def export_path(project: Project) -> Path:
-    """Where the page's latest export waits to be downloaded."""
-    return project.location.state / "export.json"
 
 
 @router.get("/latest")
@@ -115,9 +111,6 @@ def picture(project: OpenProject, image_id: int, annotation_id: str) -> Response
     return Response(content, media_type="image/jpeg", headers={"Cache-Control": "no-cache"})
 
 
-@router.get("/{key}/export")
-def download_export(project: OpenProject) -> FileResponse:
-    if not export_path(project).is_file():
-        raise UserError("Nothing has been exported from the page yet.")
-    name = f"{project.location.images.name}-coco.json"
-    return FileResponse(export_path(project), filename=name, headers={"Cache-Control": "no-store"})
+@router.post("/{key}/decoding")
+def choose_decoding(project: OpenProject, decoding: Decoding) -> None:
+    set_decoding(project, decoding)
