@@ -175,6 +175,9 @@ def _is_deep(image: Image.Image) -> bool:
 
 def _read_deep_png(path: Path, decoding: Decoding) -> Image.Image:
     """Pillow would keep only the high byte of 16-bit colour, leaving 12-bit data nearly black."""
+    # OpenCV would set aside gigabytes for a chunk whose length is damaged.
+    with Image.open(path) as image:
+        image.verify()
     values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None:
         raise ValueError("it is damaged")

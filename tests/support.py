@@ -75,6 +75,24 @@ def write_json(path, document):
     return path
 
 
+def write_files(folder, files):
+    """Bytes and text are written as they are, and anything else as JSON."""
+    for name, content in files.items():
+        text = content if isinstance(content, bytes | str) else json.dumps(content)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def labelme_shape(label, ring, **others):
+    points = np.reshape(ring, (-1, 2)).tolist()
+    return {"label": label, "points": points, "shape_type": "polygon", **others}
+
+
+def labelme_document(image, shapes):
+    return {"shapes": shapes, "imagePath": image, "imageWidth": WIDTH, "imageHeight": HEIGHT}
+
+
 def masks_by_id(path):
     """As pycocotools reads them."""
     coco = COCO(path)
@@ -87,6 +105,10 @@ def mask_iou(first, second):
 
 def image_named(project, path):
     return next(image for image in all_images(project) if image.path == path)
+
+
+def statuses(project):
+    return [image.status.value for image in all_images(project)]
 
 
 def apply(project, *changes):

@@ -91,6 +91,10 @@ def test_a_loaded_checkpoint_proposes_with_the_projects_classes(run, trained, pr
         ("predict labels.json images --out out.json", "labels.json"),
         ("evaluate absent labels.json --images images", "absent"),
         ("export images out.json --format voc", "voc"),
+        ("import images images", "photos"),
+        ("pixels images --layers 0", "layers"),
+        ("pixels images --levels 9,1", "below white"),
+        ("restore images", "no project yet"),
     ],
 )
 def test_a_mistake_gets_one_sentence_and_changes_nothing(run, scenes, tmp_path, command, named):
@@ -100,6 +104,20 @@ def test_a_mistake_gets_one_sentence_and_changes_nothing(run, scenes, tmp_path, 
     assert named in message
     assert "\n" not in message
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_data_set_leaves_and_starts_another_project(run, scenes, folder, tmp_path):
+    run("import", folder, write_json(tmp_path / "in.json", scenes))
+    options = ("--format", "yolo", "--with-images", "--split", 0.25)
+    assert "(1 for validation)" in run("export", folder, "set.zip", *options)
+    (tmp_path / "other").mkdir()
+    assert "8 annotations for 4 images" in run("import", "other", "set.zip", "--copy-images")
+
+
+def test_one_pixel_setting_changes_without_the_other(run, scenes, folder):
+    run("pixels", folder, "--layers", "3,1", "--levels", "0,4095")
+    assert "from 0 to 4095. Pages or channels of TIFFs: 2." in run("pixels", folder, "--layers", 2)
+    assert "itself. Pages or channels of TIFFs: 2." in run("pixels", folder, "--levels", "auto")
 
 
 def test_a_port_in_use_is_named(run, location):

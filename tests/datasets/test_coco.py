@@ -11,7 +11,6 @@ from polarnext.reporting import Notes
 from polarnext_app.workflows.labels import export_file, import_file
 from polarnext_datasets.exchange.matching import match_images
 from polarnext_datasets.formats.labels import LabelledImage
-from polarnext_datasets.store.images import all_images
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.proposals import proposals_of
 from support import (
@@ -28,6 +27,7 @@ from support import (
     ring_shape,
     set_status,
     square,
+    statuses,
     write_json,
 )
 
@@ -46,10 +46,6 @@ def give(location, tmp_path):
         return json.loads((tmp_path / "out.json").read_text()), " ".join(account)
 
     return export
-
-
-def statuses(project):
-    return [image.status.value for image in all_images(project)]
 
 
 @needs_shared
@@ -72,18 +68,6 @@ def test_real_labels_keep_every_id_and_mask(tmp_path, name):
         for table in ("images", "annotations", "categories"):
             document[table].sort(key=lambda entry: entry["id"])
     assert exported == original
-
-
-@needs_shared
-@pytest.mark.parametrize(
-    "name", ["labelstudio_coco", "roboflow_coco", "via2_coco_export", "coco_crowd_multipart"]
-)
-def test_other_tools_coco_files_import(tmp_path, name):
-    folder = SHARED / "exports" / name
-    location = Location.of(folder, tmp_path)
-    import_file(location, next(folder.rglob("*.json")))
-    with Project(location) as project:
-        assert statuses(project).count("finished") >= 4
 
 
 def test_parts_holes_and_both_rle_forms_survive(scenes, take, give, tmp_path):

@@ -117,6 +117,22 @@ def test_labels_follow_a_rename_but_not_a_copy(project, folder):
     assert annotations_on(project, "copy.png") == {}
 
 
+def test_labels_follow_images_that_were_renumbered(project, folder):
+    keys = {}
+    for number in (1, 2):
+        images.size_of(project, image_named(project, f"{number}.png"))
+        keys[number] = draw(project, f"{number}.png", SMALL)
+    (folder / "2.png").rename(folder / "5.png")
+    (folder / "1.png").rename(folder / "2.png")
+    assert rescan(project) == ""
+    assert [*annotations_on(project, "2.png"), *annotations_on(project, "5.png")] == [
+        *keys.values()
+    ]
+    (folder / "2.png").replace(folder / "5.png")
+    assert "has changed (1): 5.png" in rescan(project)
+    assert image_named(project, "2.png").missing
+
+
 def test_a_missing_image_keeps_its_labels_until_it_returns(project, folder, tmp_path):
     key = draw(project, "1.png", SMALL)
     (folder / "1.png").rename(tmp_path / "away.png")
