@@ -7,7 +7,7 @@ import time
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from polarnext.errors import UserError
 
@@ -39,9 +39,10 @@ def _check_parent(path: Path) -> None:
 
 
 def is_plain_path(path: str) -> bool:
-    """Whether a path with forward slashes stays below its folder, and in sight, on any system."""
-    steps = path.split("/")
-    return all(step and not step.startswith(".") and not set(step) & set(":\\\0") for step in steps)
+    """Whether a path with forward slashes stays below its folder, and is not hidden."""
+    forbidden = set("\\\0:" if os.name == "nt" else "\\\0")
+    in_sight = all(step and not step.startswith(".") for step in path.split("/"))
+    return in_sight and not PureWindowsPath(path).drive and forbidden.isdisjoint(path)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """How long jobs tell people where they are and what they did."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -36,7 +37,13 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 def some_of(names: Sequence[object], most: int = 3) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
+    # A line break or a terminal's control code in a name is shown, not obeyed.
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", _escaped, ", ".join(map(str, names[:most])))
+    return text + rest
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return ascii(character[0])[1:-1]
 
 
 class Notes:

@@ -1,7 +1,6 @@
 """Small inputs that the tests make for themselves."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +20,6 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are not here")
 WIDTH, HEIGHT = 192, 160
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def square(left, top, side):

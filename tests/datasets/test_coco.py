@@ -248,11 +248,12 @@ def test_an_export_never_lands_on_an_image(scenes, take, location, folder):
         ("b/2.jpg", "b/2.jpg"),
         ("caf%C3%A9%201.png", "café 1.png"),
         (unicodedata.normalize("NFD", "café 1.png"), "café 1.png"),
-        ("../../outside.png", None),
+        (" café\xa01.png ", "café 1.png"),
+        ("../../outside\x1b[2J\n.png", None),
     ],
 )
 def test_image_names_match_only_when_certain(name, expected):
     paths, notes = ["val/1.jpg", "a/2.jpg", "b/2.jpg", "café 1.png"], Notes()
     matched = match_images([LabelledImage(1, name, None)], paths, notes)
     assert list(matched) == ([expected] if expected else [])
-    assert bool(notes.lines()) == (expected is None)
+    assert [line.isprintable() for line in notes.lines()] == ([] if expected else [True])

@@ -152,6 +152,18 @@ def test_the_split_stays_as_the_project_grows_and_keeps_copies_together(folder, 
     assert {file.name for file in (tmp_path / "second/images").iterdir()} == more_train | more_held
 
 
+def test_frames_that_are_all_alike_are_split_with_a_warning(project, folder, tmp_path):
+    for number in range(4):
+        coarse = np.tile(np.arange(9, dtype=np.uint8) * 20, (8, 1))
+        coarse[number, 0] = 50
+        Image.fromarray(coarse.repeat(8, 0).repeat(8, 1)).save(folder / f"frame{number}.png")
+        scan_folder(project, Notes())
+        set_status(project, f"frame{number}.png")
+    summary, warning = export_file(project.location, tmp_path / "out", split=0.25)
+    assert "(1 for validation)" in summary
+    assert "near-duplicates" in warning
+
+
 def test_exported_images_are_the_pixels_that_were_labelled(project, folder, tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

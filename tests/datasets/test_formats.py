@@ -192,7 +192,7 @@ def test_labelme_groups_flags_and_primitives(take, project, tmp_path):
         labelme_shape("dot", [5, 5], shape_type="point"),
     ]
     account = take({"1.json": labelme_document("..\\photos\\1.PNG", shapes)})
-    assert "without an area (1): 1.json shape 9" in account
+    assert "unknown kind (1): 1.json shape 9" in account
     circle = pytest.approx(math.pi * 50**2, rel=0.005)
     assert areas_on(project, "1.png") == [200, 96, circle, 10, 25]
     assert to_shape(objects_on(project, "1.png")[3][1]).bounds == (100, 120, 104, 124)

@@ -104,12 +104,13 @@ def _contents(
             file = project.location.images / content.file_name
             try:
                 copy = plain_copy(file, decoding)
-                yield name, copy or file.read_bytes()
+                written = copy or file.read_bytes()
             except (UserError, OSError) as error:
                 notes.add("Wrote only the labels of images that cannot be read", error)
                 continue
             if copy:
                 notes.add("Wrote images as the editor shows them: upright, in 8 bits", file.name)
+            yield name, written
 
 
 def finished_labels(project: Project, notes: Notes, approved_only: bool = False) -> LabelSet:

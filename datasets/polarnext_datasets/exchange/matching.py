@@ -30,7 +30,7 @@ def match_images(
     """The labelled image for each path that is certain. Only `paths` can come back.
 
     A name matches a path that it ends with, or that ends with it, whatever the slashes, letter
-    case, Unicode form or URL escapes. So `train/1.jpg` finds `1.jpg`, but never `val/1.jpg`.
+    case, spacing, Unicode form or URL escapes. So `train/1.jpg` finds `1.jpg`, never `val/1.jpg`.
     """
     known = set(paths)
     indexes = {by_stem: _Index(known, by_stem) for by_stem in {image.by_stem for image in images}}
@@ -139,7 +139,8 @@ class _Index:
 
 def _folded(name: str) -> list[str]:
     folded = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
-    return [step for step in folded.split("/") if step not in ("", ".", "..")] or [""]
+    steps = (" ".join(step.split()) for step in folded.split("/"))
+    return [step for step in steps if step not in ("", ".", "..")] or [""]
 
 
 def _in_other_split(folder: str, name: str, path: str) -> bool:

@@ -28,7 +28,10 @@ def fingerprint(path: Path, decoding: Decoding = DEFAULT_DECODING) -> int:
 
 
 def choose_splits(
-    fingerprints: Mapping[str, int], earlier: Mapping[str, Split], wanted: int | None = None
+    fingerprints: Mapping[str, int],
+    earlier: Mapping[str, Split],
+    wanted: int | None = None,
+    tolerance: int = _NEAR,
 ) -> dict[str, Split]:
     """A split for each image name. Earlier choices stand, and near-duplicates stay together.
 
@@ -45,7 +48,7 @@ def choose_splits(
     def near(chosen: np.ndarray) -> np.ndarray:
         close = np.zeros(len(prints), bool)
         for other in np.unique(prints[chosen]):
-            close |= np.bitwise_count(prints ^ other) <= _NEAR
+            close |= np.bitwise_count(prints ^ other) <= tolerance
         return close
 
     held |= near(held) & ~trained
@@ -80,7 +83,13 @@ def split_for_export(
             prints[path] = int(stored) if stored else fingerprint(file, decoding)
         except UserError:
             prints[path] = int(derived_id(path)[:16], 16)
-    splits = choose_splits(prints, earlier, max(round(len(prints) * share), 1))
+    wanted = max(round(len(prints) * share), 1)
+    splits = choose_splits(prints, earlier, wanted)
+    # Frames from one camera may all be near-duplicates, and would all end up on one side.
+    if not wanted / 2 <= list(splits.values()).count("held_out") <= wanted * 2:
+        strict, splits = splits, choose_splits(prints, earlier, wanted, tolerance=0)
+        for path in sorted(path for path in splits if splits[path] != strict[path]):
+            notes.add("Parted images from their near-duplicates, which flatters validation", path)
     parts: dict[str, list[LabelledImage]] = {"train": [], "val": []}
     for image in images:
         parts["val" if splits[image.file_name] == "held_out" else "train"].append(image)

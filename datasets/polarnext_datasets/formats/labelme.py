@@ -33,6 +33,8 @@ from polarnext_datasets.formats.labels import (
 )
 from polarnext_datasets.formats.masks import mask_values
 from polarnext_datasets.formats.shapes import (
+    NO_AREA,
+    ROUNDED,
     box_outline,
     checked_outline,
     checked_ring,
@@ -51,6 +53,10 @@ class _Shape(Entry):
     flags: dict[str, bool] | None = None
     description: str | None = None
     mask: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return (self.shape_type or "polygon").strip().lower()
 
 
 class _File(Entry):
@@ -110,7 +116,7 @@ def _object(shape: _Shape, outline: Outline, classes: ClassNumbers) -> LabelledO
         crowd=crowd,
         score=score if isinstance(score, float) and math.isfinite(score) else None,
         fields={key: value for key, value in fields.items() if value not in (None, "", {})},
-        box_only=shape.shape_type == "rectangle" and not crowd,
+        box_only=shape.kind == "rectangle" and not crowd,
     )
 
 
@@ -119,7 +125,7 @@ def _outline(shape: _Shape, called: str, notes: Notes) -> Outline:
     if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
         raise ValueError("their points are not pairs of x and y")
     ring = checked_ring([value for pair in pairs for value in pair])
-    match shape.shape_type or "polygon", len(pairs):
+    match shape.kind, len(pairs):
         case "polygon" | "oriented_rectangle" | "rotation", _:
             return [unbridge_holes(polygon_ring(ring))]
         case "rectangle", 2 | 4:
@@ -127,14 +133,14 @@ def _outline(shape: _Shape, called: str, notes: Notes) -> Outline:
             return box_outline([*corners.min(0).tolist(), *np.ptp(corners, axis=0).tolist()])
         case "circle", 2:
             outline = ellipse_outline(ring[:2], [math.dist(ring[:2], ring[2:])] * 2)
-            notes.add("Turned circles and ellipses into polygons", called)
+            notes.add(ROUNDED, called)
             return outline
         case "mask", 2:
             values, _ = mask_values(io.BytesIO(_decoded(shape.mask or "")))
             if not (traced := trace_mask((values > 0).astype(np.uint8), *map(int, ring[:2]))):
                 raise ValueError("they have no outline")
             return checked_outline(traced)
-    raise ValueError("they are lines, points or other shapes without an area")
+    raise ValueError(NO_AREA)
 
 
 def _decoded(text: str) -> bytes:

@@ -9,6 +9,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from polarnext.geometry.outlines import encloses_area, points_of
 from polarnext.records import LARGEST_COORDINATE, MOST_VERTICES, Coordinate, Outline, Ring
 
+NO_AREA = "they are points, lines or shapes of an unknown kind"
+ROUNDED = "Turned circles and ellipses into polygons"
+
 _COORDINATES = TypeAdapter(Annotated[list[Coordinate], Field(fail_fast=True)])
 # How far, in pixels, the polygon that stands for an ellipse may fall inside it.
 _ELLIPSE_ERROR = 0.1

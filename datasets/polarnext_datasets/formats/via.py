@@ -16,7 +16,13 @@ from polarnext_datasets.formats.labels import (
     LabelledObject,
     LabelSet,
 )
-from polarnext_datasets.formats.shapes import box_outline, ellipse_outline, polygon_ring
+from polarnext_datasets.formats.shapes import (
+    NO_AREA,
+    ROUNDED,
+    box_outline,
+    ellipse_outline,
+    polygon_ring,
+)
 
 _PROJECT_KEY = "_via_img_metadata"
 _CLASS_ATTRIBUTES = ("class", "label", "category")
@@ -116,6 +122,6 @@ def _outline(shape: dict[str, Any], called: str, notes: Notes) -> Outline:
         case "circle" | "ellipse":
             radii = values("r", "r") if kind == "circle" else values("rx", "ry")
             outline = ellipse_outline(values("cx", "cy"), radii, shape.get("theta", 0))
-            notes.add("Turned circles and ellipses into polygons", called)
+            notes.add(ROUNDED, called)
             return outline
-    raise ValueError("they are lines, points or other shapes without an area")
+    raise ValueError(NO_AREA)

@@ -36,9 +36,8 @@ _FINISHED_KEY = "polarnext_finished"
 def has_yolo(source: Source) -> bool:
     """Not decoded, since any text file may lie around; dropping NULs lets UTF-16 through."""
     contents = (source.read(name).replace(b"\0", b"") for name in source.ending_in(".txt"))
-    return bool(source.ending_in(*YAML_SUFFIXES) and source.ending_in(".txt")) or any(
-        _OBJECT_LINE.search(content.decode("ascii", "ignore")) for content in contents
-    )
+    pointed_at = source.path.suffix.lower() in (".txt", *YAML_SUFFIXES)
+    return pointed_at or any(_OBJECT_LINE.search(c.decode("ascii", "ignore")) for c in contents)
 
 
 def read_yolo(source: Source, notes: Notes) -> LabelSet:
@@ -99,9 +98,12 @@ def _class_names(source: Source, notes: Notes) -> tuple[dict[int, str], bool]:
     """By class number; and whether we wrote the data set, so that empty files are finished."""
     lists = source.ending_in(*YAML_SUFFIXES) + source.ending_in("classes.txt", ".names")
     for name in [*lists, *source.nearby]:
-        text = text_of(source.read(name), name)
-        is_yaml = name.lower().endswith(YAML_SUFFIXES)
-        settings = _settings(text, name) if is_yaml else {"names": text.strip().splitlines()}
+        try:
+            settings = _settings(source, name)
+        except UserError:
+            if name in lists:
+                raise
+            continue
         if "kpt_shape" in settings:
             raise UserError(f"{name} describes key points, not outlines.")
         if not isinstance(given := settings.get("names"), list | dict) or not given:
@@ -117,7 +119,10 @@ def _class_names(source: Source, notes: Notes) -> tuple[dict[int, str], bool]:
     return {}, False
 
 
-def _settings(text: str, name: str) -> dict[str, Any]:
+def _settings(source: Source, name: str) -> dict[str, Any]:
+    text = text_of(source.read(name), name)
+    if not name.lower().endswith(YAML_SUFFIXES):
+        return {"names": text.rstrip().splitlines()}
     try:
         # This loader leaves all values text, so a class called "no" or "007" keeps its name.
         settings = yaml.load(text, yaml.BaseLoader)

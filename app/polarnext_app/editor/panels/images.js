@@ -101,6 +101,8 @@ function rowAt(index) {
   const { id, path, status, annotations } = image;
   // The browser keeps thumbnails, so their address changes with the project's decoding.
   const src = addressOf(`/images/${id}/thumbnail?decoding=${page.decoding}`);
+  const thumbnail = element('img', { src, alt: '', fetchPriority: 'low' });
+  thumbnail.onerror = () => thumbnail.style.setProperty('visibility', 'hidden');
   return element(
     'button',
     {
@@ -109,7 +111,7 @@ function rowAt(index) {
       ariaCurrent: String(isOpen),
       onclick: () => openImage(id),
     },
-    element('img', { src, alt: '', fetchPriority: 'low' }),
+    thumbnail,
     element(
       'span',
       { className: `status ${status}`, role: 'img', ariaLabel: status },
