@@ -55,8 +55,9 @@ def test_draw_train_correct_export_review_and_train_again(fiftyone, editor, proj
 
     shown = editor.read("view.objects.length")
     editor.press("f")
+    page.click("#export")
     with page.expect_download() as download:
-        page.click("#export")
+        page.click("#start-export")
     exported = json.loads(download.value.path().read_text())
     assert (len(exported["images"]), len(exported["annotations"])) == (4, 6 + shown)
     assert [kept] in [annotation["segmentation"] for annotation in exported["annotations"]]

@@ -293,6 +293,19 @@ def test_an_edited_proposal_is_accepted_and_a_deleted_one_rejected(review):
     assert list(review.labels("proposals", "2.png")) == [keys[2]]
 
 
+def test_a_proposal_moved_to_the_annotations_is_accepted(review):
+    image_id, key = image_named(review.project, "2.png").id, new_id()
+    proposal = Proposal(class_id=review.ours[review.plain].class_id, score=0.7, outline=MOVED)
+    add_proposal(review.project, key, image_id, proposal, None)
+    review.sync()
+    sample = review.sample("2.png")
+    sample.annotations.polylines, sample.proposals.polylines = list(sample.proposals.polylines), []
+    sample.save()
+    review.sync()
+    assert list(annotations_on(review.project, "2.png")) == [key]
+    assert not rejections_of(review.project, image_id)
+
+
 def test_a_turned_image_is_shown_upright(review, folder):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6

@@ -17,14 +17,15 @@ def sync(folder: Folder, project: State = None) -> None:
     location = location_of(folder, project)
     from polarnext_app.workflows.sync import sync
 
-    say(sync(location))
+    say(sync(location, backed_up=True))
 
 
 @commands.command()
 def assess(
     folder: Folder,
     minutes: Annotated[
-        float | None, typer.Option(help="Train the models that look for mistakes afresh.")
+        float | None,
+        typer.Option(min=0.1, max=1440, help="Train the models that look for mistakes afresh."),
     ] = None,
     project: State = None,
 ) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 from fiftyone.operators import ExecutionContext, Operator, OperatorConfig, types
 
 _LABEL = "Open in annotator"
+# Left alone, a link looks like plain text.
+_LOOK = {"link": {"sx": {"color": "#ff6d04", "fontSize": 18, "textDecoration": "underline"}}}
 
 
 class OpenInAnnotator(Operator):
@@ -15,24 +17,25 @@ class OpenInAnnotator(Operator):
     def resolve_placement(self, ctx: ExecutionContext) -> types.Placement | None:
         if not (ctx.dataset and ctx.dataset.info.get("annotator")):
             return None
-        button = types.Button(label=_LABEL, icon="edit", prompt=False)
+        button = types.Button(label=_LABEL, prompt=True)
         return types.Placement(types.Places.SAMPLES_VIEWER_ACTIONS, button)
 
     def execute(self, ctx: ExecutionContext) -> None:
-        """An operator cannot open a page itself, so its output is a link."""
+        """An operator cannot open a page itself, so its dialog holds a link."""
 
-    def resolve_output(self, ctx: ExecutionContext) -> types.Property:
+    def resolve_input(self, ctx: ExecutionContext) -> types.Property:
         # In a view of patches, the open sample is a patch of the one that we want.
         shown = ctx.view[ctx.current_sample]
         sample = ctx.dataset[shown.sample_id if shown.has_field("sample_id") else shown.id]
-        outputs = types.Object()
+        dialog = types.Object()
         if sample.image_id is None:
-            outputs.view("foreign", types.Notice(label="This sample is not in the project."))
+            dialog.view("foreign", types.Notice(label="This sample is not in the project."))
         else:
             address = f"{ctx.dataset.info['annotator']}&image={sample.image_id}"
             label = f"Open {sample.path} in the annotator"
-            outputs.view("link", types.LinkView(label=label, href=address, newWindow=True))
-        return types.Property(outputs, view=types.View(label=_LABEL))
+            link = types.LinkView(label=label, href=address, newWindow=True, componentsProps=_LOOK)
+            dialog.view("link", link)
+        return types.Property(dialog, view=types.PromptView(submit_button_label="Done"))
 
 
 def register(plugin: Any) -> None:

@@ -63,13 +63,13 @@ def assess(
         findings.keep_only([EMBEDDING_NAME, *checkpoints])
     alike = sum(len(group) for group in groups if len(group) > 1)
     mistakes = (
-        f"ranked likely mistakes on {counted(ranked, 'image')}"
+        f"likely mistakes ranked on {counted(ranked, 'image')}"
         if folds
-        else f"ranked no mistakes, which takes {FEWEST_IMAGES} finished images"
+        else f"no ranking of mistakes, which takes {FEWEST_IMAGES} finished images"
     )
     summary = (
-        f"Evaluated {counted(len(models), 'model')}, "
-        f"found {counted(alike, 'near-duplicate')}, and {mistakes}."
+        f"FiftyOne's saved views are up to date (reload its page): {counted(len(models), 'model')} "
+        f"evaluated, {counted(alike, 'near-duplicate')}, {mistakes}."
     )
     return [summary, *notes.lines()]
 

@@ -14,7 +14,8 @@ from polarnext_datasets.store.project import Project
 from polarnext_train.budget import Budget
 from polarnext_train.trainer import train
 
-FEWEST_IMAGES, DEFAULT_MINUTES = 10, 2.0
+FEWEST_IMAGES = 10
+_MINUTES_PER_IMAGE, _LEAST_MINUTES, _MOST_MINUTES = 0.02, 2.0, 10.0
 # The models are trained again once the finished images are this many times what they saw.
 _OUTGROWN = 1.5
 _SETTING = _FOLDER = "cross_check"
@@ -48,10 +49,9 @@ def current_folds(
     halves: tuple[list[Mirror], list[Mirror]] = [], []
     for group in sorted(filter(None, finished), key=lambda group: derived_id(group[0].image.path)):
         min(halves, key=len).extend(group)
-    # Each gets half of the time; an impossible time is refused here, not noted below.
-    each = Budget(QUICK, DEFAULT_MINUTES if minutes is None else minutes).seconds / 60 / 2
+    each = (minutes or min(max(_MINUTES_PER_IMAGE * count, _LEAST_MINUTES), _MOST_MINUTES)) / 2
     try:
-        trained = [_train(project, half, each, on_progress) for half in halves]
+        trained = [_train(project, half, each, notes, on_progress) for half in halves]
     except UserError as error:
         notes.add("Could not train the models that look for mistakes", error)
         return folds
@@ -79,13 +79,13 @@ def _still_serve(project: Project, folds: list[Fold], finished: int) -> bool:
     return finished < _OUTGROWN * seen and classes <= set(folds[0].class_ids)
 
 
-def _train(project: Project, half: list[Mirror], minutes: float, on_progress: OnProgress) -> Fold:
+def _train(
+    project: Project, half: list[Mirror], minutes: float, notes: Notes, on_progress: OnProgress
+) -> Fold:
     def report(progress: Progress) -> None:
         on_progress(dataclasses.replace(progress, stage="Training to look for mistakes"))
 
-    # What a training run leaves out is no concern of a reviewer's.
-    notes, paths = Notes(), {mirror.image.path for mirror in half}
-    labels = finished_labels(project, notes)
+    labels, paths = finished_labels(project, Notes()), {mirror.image.path for mirror in half}
     images = [image for image in labels.images if image.file_name in paths]
     fold = Fold(name=new_id(), class_ids=[], image_ids={mirror.image.id for mirror in half})
     fold.checkpoint(project).parent.mkdir(exist_ok=True)
@@ -95,8 +95,11 @@ def _train(project: Project, half: list[Mirror], minutes: float, on_progress: On
         fold.checkpoint(project),
         recipe=QUICK,
         budget=Budget(QUICK, minutes),
-        notes=notes,
+        notes=Notes(),
         on_progress=report,
     ).card
+    if card.trained_images < len(half) / 2:
+        reason = "For a better ranking, run `polarnext assess --minutes`: models had time for only"
+        notes.add(reason, f"{card.trained_images} of {len(half)} images")
     class_ids = class_ids_by_category(project)
     return fold.model_copy(update={"class_ids": [class_ids[found.id] for found in card.classes]})

@@ -14,6 +14,7 @@ from polarnext_datasets.review.documents import Documents
 from polarnext_datasets.review.pull import pull
 from polarnext_datasets.review.push import push
 from polarnext_datasets.review.schemas import allow_editing
+from polarnext_datasets.store.backups import back_up
 from polarnext_datasets.store.classes import classes_of
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
@@ -26,7 +27,7 @@ _PLUGIN = Path(__file__).parents[1] / "fiftyone_plugin"
 _apps: list[fo.Session] = []
 
 
-def sync(location: Location) -> list[str]:
+def sync(location: Location, backed_up: bool = False) -> list[str]:
     """Pulls first, so that a push never overwrites a reviewer's work."""
     notes = Notes()
     with connected(location) as (project, dataset):
@@ -36,6 +37,8 @@ def sync(location: Location) -> list[str]:
         # A caller's own Sample objects must see what was written past them.
         dataset.reload()
         allow_editing(dataset, list(classes_of(project).values()))
+        if backed_up:
+            back_up(project, notes)
     summary = (
         f"Took {counted(pulled, 'change')} from FiftyOne, "
         f"and sent {counted(pushed, 'image')} to its dataset {dataset.name}."
@@ -48,9 +51,11 @@ def open_app(location: Location) -> str:
     with connected(location) as (project, dataset):
         dataset.info["annotator"] = project.setting("annotator_address")
         dataset.save()
-    if not _apps:
+    if _apps:
+        # The App remembers its last view, which may not hold the image that a link asks for.
+        _apps[0].dataset = dataset
+    else:
         _apps.append(launch_app(dataset, _PLUGIN))
-    _apps[0].dataset = dataset
     return f"http://127.0.0.1:{_apps[0].server_port}/datasets/{dataset.slug}"
 
 

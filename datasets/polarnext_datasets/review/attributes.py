@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import fiftyone as fo
 
 Attributes = dict[str, bool | str]
 
 _ESCAPED = "attribute:"
-_PLAIN_NAME = re.compile(r"[^\W_][\w -]*")
+# What a path to a field could misread.
+_SPECIAL = re.compile(r"[.$/~\[\]%:\\\x00-\x1f]")
 # Names that mean something else on a polyline: to FiftyOne, or to our evaluations.
 _TAKEN = {*dir(fo.Polyline), "instance", "iscrowd", "spurious"}
 _EVALUATION = re.compile(r"eval_(model_\d+|cross_check)(_id|_iou)?")
@@ -18,9 +19,9 @@ _EVALUATION = re.compile(r"eval_(model_\d+|cross_check)(_id|_iou)?")
 
 def field_for(name: str) -> str:
     """The name itself, unless FiftyOne cannot take it as it is."""
-    if _PLAIN_NAME.fullmatch(name) and name not in _TAKEN and not _EVALUATION.fullmatch(name):
-        return name
-    return _ESCAPED + quote(name, safe="").replace(".", "%2E")
+    escaped = _SPECIAL.sub(lambda found: f"%{ord(found[0]):02X}", name)
+    taken = name in _TAKEN or name[:1] in "_" or _EVALUATION.fullmatch(name)
+    return _ESCAPED + escaped if taken or escaped != name else name
 
 
 def read_attributes(polyline: Mapping[str, Any]) -> Attributes:

@@ -1,6 +1,6 @@
 """Taking a reviewer's changes from FiftyOne into the project."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from polarnext.errors import UserError
 from polarnext.records import Annotation, Rejection, Status, new_id
@@ -109,7 +109,7 @@ class _ImagePull:
         seen = agreed.keys() == self._ours.keys() and not any(
             is_changed(agreed[key], ours) for key, ours in self._ours.items()
         )
-        changes = [*self._annotations(annotations), *self._proposals(proposals)]
+        changes = [*self._annotations(annotations), *self._proposals(proposals, annotations)]
         as_reviewed = seen and not has_open_conflict(self._project, self._image.id)
         verdict = take_verdict(self._image, sample, self._exchange, as_reviewed, self._notes)
         for conflict in self._conflicts:
@@ -143,13 +143,17 @@ class _ImagePull:
             elif ours:
                 yield self._change(key, ours, None)
 
-    def _proposals(self, polylines: dict[str, Polyline]) -> Iterator[Change]:
+    def _proposals(
+        self, polylines: dict[str, Polyline], in_annotations: Container[str]
+    ) -> Iterator[Change]:
         """A proposal that a reviewer edited becomes an annotation; a deleted one is rejected."""
         rejected = rejections_of(self._project, self._image.id)
         for key, base, theirs in self._differences(PROPOSALS, polylines):
             # Without a base, one that we pushed ourselves must not pass for a reviewer's work.
             if theirs and (base or polylines[key].get("confidence") is None):
                 yield from self._edit(key, base, theirs, deleted=key in rejected)
+            elif key in in_annotations and key not in self._ours:
+                continue  # The App can move a label to another field.
             elif base and key in self._ours:
                 self._conflicts.append(Conflict(ours=key, theirs=None))
             elif base and key not in rejected:

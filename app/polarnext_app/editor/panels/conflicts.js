@@ -1,7 +1,5 @@
 // Showing the two versions of an object, one conflict at a time.
 
-import { onScreen } from '../canvas/camera.js';
-import { shapeOf } from '../canvas/geometry.js';
 import { repaint } from '../canvas/stage.js';
 import { byId } from '../dom.js';
 import { openConflicts, settle, setUpConflicts } from '../state/conflicts.js';
@@ -42,9 +40,10 @@ export function setUpConflictChoice() {
 /** @param {Conflict} conflict */
 function question({ ours, theirs }) {
   if (!ours) return 'The reviewer edited an object that was deleted here.';
-  return theirs
-    ? 'Which version is right?'
-    : 'The reviewer deleted an object that was edited here.';
+  if (!theirs) return 'The reviewer deleted an object that was edited here.';
+  const [mine, reviewed] = [ours, theirs].map(summary);
+  if (mine === reviewed) return 'Which outline is right?';
+  return `Yours is “${mine}”, and the reviewer's “${reviewed}”.`;
 }
 
 /** @param {Pen} pen */
@@ -52,20 +51,10 @@ export function paintConflict(pen) {
   const [{ ours, theirs } = {}] = openConflicts();
   if (ours) pen.outline(ours.outline, OUR_COLOUR, { width: 3 });
   if (theirs) pen.outline(theirs.outline, THEIR_COLOUR, { width: 3, dashed: true });
-  const boxes = [ours, theirs].flatMap((object) => (object ? [shapeOf(object.outline).box] : []));
-  const middle = (boxes[0]?.[0] + boxes[0]?.[2]) / 2;
-  // One above and one below, since the two may lie exactly on each other.
-  if (ours) pen.tag([middle, Math.min(...boxes.map((box) => box[1]))], `Mine: ${summary(ours)}`);
-  if (theirs) {
-    const bottom = Math.max(...boxes.map((box) => box[3]));
-    pen.tag([middle, bottom + onScreen(32)], `Reviewer's: ${summary(theirs)}`);
-  }
 }
 
 /** @param {Shown} object */
 function summary({ classId, annotation }) {
   const attributes = Object.entries(annotation?.attributes ?? {}).map((pair) => pair.join(': '));
-  return [classOf(classId).name, ...(annotation?.crowd ? ['crowd'] : []), ...attributes].join(
-    ' · ',
-  );
+  return [classOf(classId).name, ...(annotation?.crowd ? ['crowd'] : []), ...attributes].join(', ');
 }

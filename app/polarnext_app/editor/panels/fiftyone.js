@@ -43,10 +43,9 @@ async function followAssessment() {
   if (stage === 'running') {
     awaited = id;
     const share = Math.round(progress.fraction * 100);
-    banner.textContent = `For FiftyOne · ${progress.stage}${share ? ` ${share}%` : '…'}`;
+    banner.textContent = `Assessing for FiftyOne · ${progress.stage}${share ? ` ${share}%` : '…'}`;
   } else if (id === awaited) {
     awaited = '';
-    if (stage === 'failed') notify(account, { failed: true });
-    else notify([...account, "Reload FiftyOne's page for its saved views."]);
+    notify(account, { failed: stage === 'failed' });
   }
 }

@@ -15,6 +15,7 @@ from polarnext_datasets.review.documents import Documents, polylines_field
 from polarnext_datasets.review.polylines import Polyline, proposed_polyline
 
 SUSPECTS, MISTAKENNESS = "suspects", "mistakenness"
+_LEAST_SHOWN = 0.1
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ class Ranking:
 
     def add(self, mirror: Mirror, overlaps: Overlaps) -> None:
         suspects = find_suspects(overlaps)
+        shown = [suspect for suspect in suspects if suspect.suggestion.score >= _LEAST_SHOWN]
         values = {
-            SUSPECTS: polylines_field(self._polyline(mirror, suspect) for suspect in suspects),
+            SUSPECTS: polylines_field(self._polyline(mirror, suspect) for suspect in shown),
             MISTAKENNESS: max((suspect.suggestion.score for suspect in suspects), default=0.0),
         }
         self._documents.remark(mirror.sample_id, values)
@@ -75,5 +77,6 @@ class Ranking:
         name = self._names[found.class_id]
         return proposed_polyline(key, found, name, mirror.size) | {
             "label": f"{'really' if suspect.annotation_id else 'missing'} {name}?",
+            "filled": False,
             "annotation_id": suspect.annotation_id,
         }

@@ -7,7 +7,7 @@ from polarnext_datasets.review.assessment.evaluation import evaluation_key
 from polarnext_datasets.review.assessment.mistakes import MISTAKENNESS, SUSPECTS
 from polarnext_datasets.review.assessment.similarity import DUPLICATES
 from polarnext_datasets.review.assessment.uncertainty import UNCERTAINTY
-from polarnext_datasets.review.exchanges import ANNOTATIONS
+from polarnext_datasets.review.exchanges import ANNOTATIONS, FIELDS
 
 
 def save_views(dataset: fo.Dataset, predicted: list[str]) -> None:
@@ -16,8 +16,10 @@ def save_views(dataset: fo.Dataset, predicted: list[str]) -> None:
     overlays = [field for field in (SUSPECTS, *predicted) if dataset.has_field(field)]
 
     def save(name: str, description: str, view: fo.DatasetView, showing: str = "") -> None:
-        hidden = [field for field in overlays if field != showing]
-        dataset.save_view(name, view.exclude_fields(hidden), description, overwrite=True)
+        view = view.exclude_fields([field for field in overlays if field != showing])
+        # A reviewer may have it open.
+        if not dataset.has_saved_view(name) or dataset.load_saved_view(name) != view:
+            dataset.save_view(name, view, description, overwrite=True)
 
     def most(field: str) -> fo.DatasetView:
         return dataset.match(ViewField(field) > 0).sort_by(field, reverse=True)
@@ -38,5 +40,6 @@ def save_views(dataset: fo.Dataset, predicted: list[str]) -> None:
         save("Near-duplicates", "Images that look the same, side by side", view)
 
     # Several models' outlines at once would bury the annotations.
-    dataset.app_config.active_fields = fo.ActiveFields(paths=predicted[1:], exclude=True)
+    shown = [*FIELDS, *(field for field in overlays if field not in predicted[1:])]
+    dataset.app_config.active_fields = fo.ActiveFields(paths=shown, exclude=False)
     dataset.save()
