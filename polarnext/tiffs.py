@@ -13,6 +13,10 @@ from polarnext.decoding import Decoding, to_eight_bits
 from polarnext.errors import UserError
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_COLOURS: dict[int, int] = {
+    **dict.fromkeys((*_GREY, PHOTOMETRIC.PALETTE), 1),
+    PHOTOMETRIC.SEPARATED: 4,
+}
 _ALPHA = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
 _ORIENTATION_TAG = 274
 _MOST_SAMPLES = 2**31
@@ -66,7 +70,7 @@ class Tiff:
 def _is_picture(page: TiffPage) -> bool:
     extra = 0 if page.extrasamples in _ALPHA else len(page.extrasamples)
     colours = page.samplesperpixel - len(page.extrasamples)
-    return page.imagedepth == 1 and not extra and (colours == 1 or page.photometric not in _GREY)
+    return page.imagedepth == 1 and not extra and colours == _COLOURS.get(page.photometric, 3)
 
 
 def _picture(

@@ -100,6 +100,13 @@ def test_a_tiffs_layers_are_chosen_and_never_assumed(tmp_path, layout):
         assert read_image(path, decoding=Decoding(layers=layers))[0, 0].tolist() == colour
 
 
+def test_an_undeclared_fourth_channel_does_not_garble_the_colours(tmp_path):
+    Image.new("CMYK", (5, 4), (10, 20, 30, 40)).save(path := tmp_path / "a.tif")
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["PhotometricInterpretation"].overwrite(tifffile.PHOTOMETRIC.RGB)
+    assert (read_image(path, decoding=Decoding(layers=(1, 2, 3))) == (10, 20, 30)).all()
+
+
 def test_a_tiffs_thumbnail_is_no_page(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as file:
         file.write(UPRIGHT.astype(np.uint8))

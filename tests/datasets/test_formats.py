@@ -139,17 +139,23 @@ def test_yolo_lines_are_polygons_boxes_or_predictions(take, project):
         {
             "data.yaml": "names: [cat, no]",
             "labels/1.txt": "1 0.25 0.5 0.5 0.5 0.5 1\r\n\r\n",
-            "labels/2.txt": "0 0.5 0.5 0.25 0.5\n0 0 0 0.5 0 0.5 0.5 0.75",
+            "labels/2.txt": "0 0.5 0.5 0.25 0.5 0.5\n0 0 0 0.5 0 0.5 0.5 0.75",
             "labels/3.txt": "0 0 0 1 0 1 1\n0 10 10 50 10 50 50\n2 0 0 1 0 1 1\n0 0 0 1 0 1 0,5",
-            "labels/4.txt": "",
+            "labels/4.txt": "0 0 0 1 0 1 1\n0 0 0 1 0 1 1 0\n0 0.5 0.5 0.25 0.5",
         }
     )
     assert objects_on(project, "1.png") == [("no", [[[48, 80, 96, 80, 96, 160]]])]
     box, prediction = proposals_on(project, "2.png")
     assert (box.box_only, box.outline) == (True, [[[72, 40, 120, 40, 120, 120, 72, 120]]])
     assert (prediction.box_only, prediction.score) == (False, 0.75)
-    assert statuses(project) == ["finished", "new", "started", "new"]
-    for problem in ("size (1): labels/3.txt line 2", "names (1)", "decimal comma (1)"):
+    assert [found.box_only for found in proposals_on(project, "4.png")] == [True]
+    assert statuses(project) == ["finished", "new", "started", "started"]
+    for problem in (
+        "size (1): labels/3.txt line 2",
+        "names (1)",
+        "without a y (1)",
+        "decimal comma (1)",
+    ):
         assert problem in account
 
 

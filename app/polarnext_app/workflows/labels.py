@@ -44,7 +44,8 @@ def import_file(
             ):
                 return import_labels(location, found, notes, author or local_author(), finished)
         except NoUsableImageError as error:
-            if chosen.copy_images or source.folder == folder or not enclosed_images(source, found):
+            elsewhere = not chosen.copy_images and not folder.is_relative_to(source.folder)
+            if not (elsewhere and enclosed_images(source, found)):
                 raise
             raise UserError(
                 f"The labelled images are in {labels}, not in {folder}; "

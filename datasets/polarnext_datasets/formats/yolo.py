@@ -1,6 +1,9 @@
 """YOLO segmentation: one text file an image, one line an object, in shares of the image's size."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -47,6 +50,7 @@ def read_yolo(source: Source, notes: Notes) -> LabelSet:
         numbers = {index: classes.of(name) for index, name in sorted(names.items())}
     except ValueError:
         raise UserError(f"A class name of {source.path} is empty or too long.") from None
+    read_line = partial(_read_line, numbers=numbers, classes=classes)
     for path in map(PurePosixPath, source.ending_in(".txt")):
         if path.name == "classes.txt" or path.name.upper().startswith("README"):
             continue
@@ -60,38 +64,47 @@ def read_yolo(source: Source, notes: Notes) -> LabelSet:
         if text.strip() and not _OBJECT_LINE.search(text.replace("\r", "\n")):
             notes.add("Skipped text files without a line of a class and coordinates", path)
             continue
-        for count, line in enumerate(text.splitlines(), 1):
-            try:
-                if words := line.split():
-                    found = _read_line(words, numbers, classes, bool(names))
-                    image.add(found, f"{path} line {count}", notes)
-            except ValueError as error:
-                image.skip(error, f"{path} line {count}", notes)
+        _read_lines(text, str(path), image, read_line, notes)
         images.append(image)
     return classes.label_set(images)
 
 
-def _read_line(
-    words: list[str], numbers: dict[int, int], classes: ClassNumbers, listed: bool
-) -> LabelledObject:
+def _read_lines(
+    text: str,
+    name: str,
+    image: LabelledImage,
+    read_line: Callable[[list[str]], LabelledObject],
+    notes: Notes,
+) -> None:
+    lines = {count: line.split() for count, line in enumerate(text.splitlines(), 1) if line.strip()}
+    # Predictions end with their confidence. Among labels, such a line has lost a number.
+    predicted = all(len(words) % 2 == 0 and len(words) > 5 for words in lines.values())
+    for count, words in lines.items():
+        try:
+            score = checked_ring([words.pop(), 0])[0] if predicted else None
+            image.add(replace(read_line(words), score=score), f"{name} line {count}", notes)
+        except ValueError as error:
+            image.skip(error, f"{name} line {count}", notes)
+
+
+def _read_line(words: list[str], numbers: dict[int, int], classes: ClassNumbers) -> LabelledObject:
+    """`numbers` is empty if the data set names no classes."""
     if not (whole := re.fullmatch(r"([0-9]{1,9})(\.0*)?", words[0])):
         raise ValueError("a line does not start with a class number")
-    if (index := int(whole[1])) not in numbers and listed:
+    if (index := int(whole[1])) not in numbers and numbers:
         raise ValueError("their class number is not among the names")
     if "," in words[-1]:
         raise ValueError("a coordinate has a decimal comma")
-    # Predictions end with their confidence.
-    score = checked_ring([words.pop(), 0])[0] if len(words) % 2 == 0 and len(words) > 5 else None
     values = checked_ring(words[1:])
-    if any(abs(value) > _LARGEST_SHARE for value in (*values, score or 0)):
+    if any(abs(value) > _LARGEST_SHARE for value in values):
         raise ValueError("their coordinates are not shares of the image's size")
     if box_only := len(values) == 4:
         x, y, width, height = values
         outline = box_outline([x - width / 2, y - height / 2, width, height])
     else:
         outline = unbridge(polygon_ring(values))
-    category = numbers[index] if listed else classes.of(f"class {index}")
-    return LabelledObject(category, outline, score=score, box_only=box_only)
+    category = numbers[index] if numbers else classes.of(f"class {index}")
+    return LabelledObject(category, outline, box_only=box_only)
 
 
 def _class_names(source: Source, notes: Notes) -> tuple[dict[int, str], bool]:

@@ -7,7 +7,6 @@ from polarnext.decoding import Decoding
 from polarnext.errors import UserError
 from polarnext.records import ObjectClass, Record, Status
 from polarnext_app.jobs.scheduler import TrainingJob
-from polarnext_app.server.routes import exchange
 from polarnext_app.server.routes.context import Asker, Limit, Offset, OpenProject, Server
 from polarnext_app.workflows.pictures import object_picture
 from polarnext_datasets.store.annotations import PlacedAnnotation, annotations_in_class
@@ -21,7 +20,6 @@ from polarnext_datasets.store.people import Person
 from polarnext_datasets.store.statistics import count_by_class
 
 router = APIRouter()
-router.include_router(exchange.router)
 
 
 class ModelSummary(Record):
