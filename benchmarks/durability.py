@@ -89,7 +89,7 @@ class Trial:
         assert self.confirmed.items() <= self.stored().items(), "a confirmed edit is lost"
 
     def addition(self) -> Operation:
-        ring = [0, 0, 9, 0, 9, 1 + len(self.confirmed) % 400]
+        ring = [0.0, 0, 9, 0, 9, 1 + len(self.confirmed) % 400]
         after = Annotation(class_id=self.class_id, outline=[[ring]], origin="drawn")
         return Operation(
             kind="draw", changes=[AnnotationChange(id=new_id(), image_id=1, after=after)]

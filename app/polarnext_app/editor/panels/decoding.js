@@ -19,11 +19,11 @@ export function setUpDecoding(saveEdits) {
   watch(() => [view.image?.image.id], offer);
   byId('decoding-form', HTMLFormElement).onsubmit = async (event) => {
     event.preventDefault();
-    const levels = levelFields().map((field) => field.valueAsNumber);
+    const levels = levelFields().map((field) => field.value.trim());
     try {
-      if (levels.filter(Number.isNaN).length === 1) throw new Error('Give both levels or neither.');
+      if (levels.filter(Boolean).length === 1) throw new Error('Give both levels or neither.');
       await saveEdits();
-      await post('/decoding', { layers: picked, levels: Number.isNaN(levels[0]) ? null : levels });
+      await post('/decoding', { layers: picked, levels: levels[0] ? levels : null });
       location.reload();
     } catch (error) {
       byId('decoding-problem').textContent = /** @type {Error} */ (error).message;
