@@ -16,12 +16,15 @@ _SIDE, _CELLS = 160, 2
 EMBEDDING_NAME = f"dinov2-{_SIDE}-{_CELLS}"
 
 
-def embed_image(path: Path) -> NDArray[np.float32]:
-    """DINOv2's mean over each quarter of the image, so that layout counts too. Of length 1."""
-    pixels = cv2.resize(read_image(path, _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    encoder = frozen_encoder()
-    batch = normalised_batch([np.asarray(pixels, np.uint8)]).to(next(encoder.parameters()).device)
-    # Not around the encoder's first use: built in this mode, it could take no checkpoint.
-    with torch.inference_mode():
-        quarters = functional.adaptive_avg_pool2d(encoder(batch)[-1].float(), _CELLS)
-    return functional.normalize(quarters.flatten(), dim=0).cpu().numpy()
+class Embedder:
+    def __init__(self) -> None:
+        self._encoder = frozen_encoder()
+
+    @torch.inference_mode()
+    def embed(self, path: Path) -> NDArray[np.float32]:
+        """DINOv2's mean over each quarter of the image, so that layout counts too. Of length 1."""
+        pixels = cv2.resize(read_image(path, _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        device = next(self._encoder.parameters()).device
+        meaning = self._encoder(normalised_batch([np.asarray(pixels, np.uint8)]).to(device))[-1]
+        quarters = functional.adaptive_avg_pool2d(meaning.float(), _CELLS)
+        return functional.normalize(quarters.flatten(), dim=0).cpu().numpy()

@@ -5,6 +5,7 @@ from PIL import Image
 from polarnext.records import Annotation, Proposal, new_id
 from polarnext_app.workflows.assess import assess
 from polarnext_app.workflows.labels import import_file
+from polarnext_app.workflows.prelabel import prelabel
 from polarnext_app.workflows.prompts import adopt_checkpoint
 from polarnext_datasets.review.assessment.evaluation import Evaluation
 from polarnext_datasets.review.assessment.mirrors import mirrors_of
@@ -88,6 +89,16 @@ def test_a_second_assessment_follows_the_labels_and_trains_nothing(assessed):
     cleared = assessed.sample("2.png")
     assert (cleared.model_1, cleared.annotations.polylines[0].eval_model_1) == (None, None)
     assert assessed.dataset.list_evaluations() == ["eval_cross_check", "eval_model_1"]
+
+
+def test_a_model_is_assessed_before_any_image_is_finished(fiftyone, trained, project):
+    adopt_checkpoint(project.location, trained / "model.safetensors", "tester")
+    prelabel(project.location)
+    review = Review(project, fiftyone)
+    review.sync()
+    assert "1 model evaluated" in assess(project.location)[0]
+    assert (len(paths_in(review, "Uncertain images")), paths_in(review, "Misses")) == (4, [])
+    review.dataset.delete()
 
 
 def test_a_checkpoint_works_in_apply_model(fiftyone, trained):

@@ -9,6 +9,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from polarnext.geometry.outlines import to_shape
+from polarnext.geometry.rays import ray_directions
 from polarnext.records import Attribute, Proposal, new_id
 from polarnext.reporting import Notes
 from polarnext_app.workflows.sync import sync
@@ -136,11 +137,37 @@ def test_attributes_and_crowds_go_both_ways_and_merge_one_by_one(review):
     assert not review.labels()[review.plain].has_field("ripe")
 
 
+def test_an_attribute_that_changes_its_kind_keeps_its_values(review):
+    for key, kind, value in ((review.ring, "checkbox", True), (review.plain, "text", "no")):
+        ((class_id, before),) = classes_of(review.project).items()
+        after = before.model_copy(update={"attributes": [Attribute(name="ripe", kind=kind)]})
+        apply(review.project, ClassChange(id=class_id, before=before, after=after))
+        edit(review.project, "1.png", key, attributes={"ripe": value})
+        review.sync()
+    sample = review.sample()
+    # The App validates and writes the whole sample.
+    sample.annotations = sample.annotations.from_dict(sample.annotations.to_dict())
+    sample.save()
+    assert "Took 0 changes" in review.sync()
+    assert [label.ripe for label in review.labels().values()] == ["no", True]
+    assert review.dataset.label_schemas["annotations"]["attributes"][-1]["component"] == "text"
+
+
+def test_an_image_with_too_many_vertices_for_fiftyone_holds_up_no_other(review):
+    ring = (ray_directions(600_000) * 70 + 75).ravel().tolist()
+    draw(review.project, "2.png", [[ring]])
+    set_status(review.project, "2.png")
+    draw(review.project, "3.png", MOVED)
+    assert "16 MB (1): 2.png" in review.sync()
+    assert len(review.labels(name="3.png")) == 1
+
+
 def test_a_reviewers_own_evaluation_is_no_edit(review):
     review.dataset.clone_sample_field("annotations", "guesses")
+    review.change(review.ring, "guesses")
     review.dataset.evaluate_detections("guesses", "annotations", eval_key="mine")
     assert "Took 0 changes" in review.sync()
-    assert review.labels()[review.plain].mine == "tp"
+    assert [label.mine for label in review.labels().values()] == ["tp", "fn"]
 
 
 def test_tags_send_an_image_back_and_approve_it(review):

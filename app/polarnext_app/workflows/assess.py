@@ -8,14 +8,14 @@ import fiftyone as fo
 import numpy as np
 
 from polarnext.checkpoints import read_card
-from polarnext.inference.embeddings import EMBEDDING_NAME, embed_image
+from polarnext.inference.embeddings import EMBEDDING_NAME, Embedder
 from polarnext.records import Proposal
 from polarnext.reporting import Notes, OnProgress, counted, ignore_progress
 from polarnext_app.workflows.cross_check import FEWEST_IMAGES, Fold, current_folds, unseen_by
 from polarnext_app.workflows.sync import connected
 from polarnext_datasets.review.assessment import similarity
 from polarnext_datasets.review.assessment.evaluation import Evaluation
-from polarnext_datasets.review.assessment.mirrors import Findings, Mirror, mirrors_of
+from polarnext_datasets.review.assessment.mirrors import Compute, Findings, Mirror, mirrors_of
 from polarnext_datasets.review.assessment.mistakes import Ranking
 from polarnext_datasets.review.assessment.overlaps import Overlaps
 from polarnext_datasets.review.assessment.predictions import predictions_of
@@ -65,7 +65,7 @@ def assess(
     mistakes = (
         f"likely mistakes ranked on {counted(ranked, 'image')}"
         if folds
-        else f"no ranking of mistakes, which takes {FEWEST_IMAGES} finished images"
+        else f"no ranking of mistakes, which takes {FEWEST_IMAGES} varied finished images"
     )
     summary = (
         f"FiftyOne's saved views are up to date (reload its page): {counted(len(models), 'model')} "
@@ -94,9 +94,12 @@ class _Assessment:
 
     def compare_images(self) -> list[list[Mirror]]:
         """Returns the images in groups of near-duplicates, most of them groups of one."""
-        embedded = self._findings.of(
-            EMBEDDING_NAME, self._mirrors, "Embedding", lambda file: embed_image(file).tobytes()
-        )
+
+        def load() -> Compute:
+            embedder = Embedder()
+            return lambda file: embedder.embed(file).tobytes()
+
+        embedded = self._findings.of(EMBEDDING_NAME, self._mirrors, "Embedding", load)
         vectors = {mirror.sample_id: np.frombuffer(value, np.float32) for mirror, value in embedded}
         if not vectors:
             return []

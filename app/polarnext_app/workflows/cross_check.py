@@ -18,6 +18,7 @@ FEWEST_IMAGES = 10
 _MINUTES_PER_IMAGE, _LEAST_MINUTES, _MOST_MINUTES = 0.02, 2.0, 10.0
 # The models are trained again once the finished images are this many times what they saw.
 _OUTGROWN = 1.5
+_UNTRAINED = "Could not train the models that look for mistakes"
 _SETTING = _FOLDER = "cross_check"
 
 
@@ -49,11 +50,14 @@ def current_folds(
     halves: tuple[list[Mirror], list[Mirror]] = [], []
     for group in sorted(filter(None, finished), key=lambda group: derived_id(group[0].image.path)):
         min(halves, key=len).extend(group)
+    if not all(halves):
+        notes.add(_UNTRAINED, "the finished images are all near-duplicates")
+        return folds
     each = (minutes or min(max(_MINUTES_PER_IMAGE * count, _LEAST_MINUTES), _MOST_MINUTES)) / 2
     try:
         trained = [_train(project, half, each, notes, on_progress) for half in halves]
     except UserError as error:
-        notes.add("Could not train the models that look for mistakes", error)
+        notes.add(_UNTRAINED, error)
         return folds
     project.set_setting(_SETTING, [fold.model_dump(mode="json") for fold in trained])
     kept = {fold.checkpoint(project) for fold in trained}

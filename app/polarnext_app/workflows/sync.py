@@ -15,7 +15,6 @@ from polarnext_datasets.review.pull import pull
 from polarnext_datasets.review.push import push
 from polarnext_datasets.review.schemas import allow_editing
 from polarnext_datasets.store.backups import back_up
-from polarnext_datasets.store.classes import classes_of
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
 
@@ -36,7 +35,7 @@ def sync(location: Location, backed_up: bool = False) -> list[str]:
         pushed = push(project, dataset, samples, notes)
         # A caller's own Sample objects must see what was written past them.
         dataset.reload()
-        allow_editing(dataset, list(classes_of(project).values()))
+        allow_editing(project, dataset)
         if backed_up:
             back_up(project, notes)
     summary = (

@@ -28,11 +28,16 @@ def read_attributes(polyline: Mapping[str, Any]) -> Attributes:
     """Its yes-or-no and text fields, but for those that an evaluation wrote."""
     attributes = {}
     for field, value in polyline.items():
-        if isinstance(value, bool | str) and f"{field.removesuffix('_id')}_iou" not in polyline:
+        if isinstance(value, bool | str) and not _is_outcome(polyline, field):
             name = unquote(field.removeprefix(_ESCAPED))
             if field_for(name) == field:
                 attributes[name] = value
     return filled_in(attributes)
+
+
+def _is_outcome(polyline: Mapping[str, Any], field: str) -> bool:
+    key = field.removesuffix("_id")
+    return polyline.get(key) in ("tp", "fp", "fn") and f"{key}_id" in polyline
 
 
 def filled_in(attributes: Attributes) -> Attributes:

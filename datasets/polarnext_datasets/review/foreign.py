@@ -107,7 +107,7 @@ class _Reader:
         if kind not in _LISTS:
             return set()
         labels = f"{self._field}.{_LISTS[kind]}"
-        hidden = defaultdict(set)
+        hidden: dict[str, set[str]] = defaultdict(set)
         columns = dataset.values(["filepath", f"{labels}.id", f"{labels}.label"])
         for path, keys, names in zip(*columns, strict=True):
             pairs = zip(keys or (), names or (), strict=True)
@@ -132,7 +132,7 @@ def _polyline(label: fo.Polyline, size: Size) -> Outline:
 def _box(label: fo.Detection, size: Size) -> Outline:
     """Its mask, stretched over the box whatever its resolution; without one, the box itself."""
     mask = label.get_mask() if label.has_mask else np.ones((1, 1))
-    parts = trace_mask((np.atleast_3d(mask) > 0).any(2).astype(np.uint8))
+    parts = trace_mask(np.array(np.atleast_3d(mask).any(2), np.uint8))
     if not parts or len(label.bounding_box) != 4 or min(label.bounding_box[2:]) <= 0:
         raise ValueError("they cover no pixel")
     corner, extent = points_of(label.bounding_box) * size

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import fiftyone as fo
+from pymongo.errors import DocumentTooLarge
 
 from polarnext.decoding import Decoding
 from polarnext.errors import UserError
@@ -72,13 +73,15 @@ def push(project: Project, dataset: fo.Dataset, samples: dict[int, str], notes: 
             item = batch[sample_id := sample_id_of(sample)]
             exchange = load_exchange(project, item.image.id, sample_id)
             merged = pulled.get(sample_id) in (None, version_of(sample))
-            version = merged and documents.change(sample, writer.fields(item, sample, exchange))
+            try:
+                version = merged and documents.change(sample, writer.fields(item, sample, exchange))
+            except DocumentTooLarge:
+                notes.add("Skipped images with more labels than FiftyOne's 16 MB", item.image.path)
+                continue
             if version:
                 written.append((item.image.id, Marks(sample_id, version, item.digest), exchange))
             else:
-                notes.add(
-                    "Left for the next sync images that a reviewer is editing", item.image.path
-                )
+                notes.add("Left for the next sync images that are being edited", item.image.path)
         with project.transaction():
             for row in written:
                 save_exchange(project, *row)

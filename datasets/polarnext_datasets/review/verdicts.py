@@ -32,7 +32,8 @@ def take_verdict(
             notes.add("Did not approve images that nobody has finished", image.path)
         elif not as_reviewed:
             notes.add(
-                "Did not approve images with edits that the reviewer has not seen", image.path
+                "Did not approve images with a conflict, or edits the reviewer has not seen",
+                image.path,
             )
         else:
             return StatusChange(image_id=image.id, after=Status.APPROVED)

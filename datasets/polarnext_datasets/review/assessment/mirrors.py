@@ -1,5 +1,6 @@
 """The images that FiftyOne has, and what networks find in them, computed once."""
 
+import functools
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from polarnext_datasets.review.polylines import Size
 from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.images import ImageRecord, all_images, size_of
 from polarnext_datasets.store.project import Project
+
+Compute = Callable[[Path], bytes]
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,16 @@ class Findings:
     on_progress: OnProgress
 
     def of(
-        self, network: str, mirrors: Sequence[Mirror], stage: str, compute: Callable[[Path], bytes]
+        self, network: str, mirrors: Sequence[Mirror], stage: str, load: Callable[[], Compute]
     ) -> Iterator[tuple[Mirror, bytes]]:
-        """Each is stored as it is done, so a second run carries on where one stopped."""
-        project, decoding = self.project, decoding_of(self.project)
+        """Each is stored as it is done. The network is loaded only if some image is new to it."""
+        project, decoding, load = self.project, decoding_of(self.project), functools.cache(load)
         for mirror in tracked(mirrors, stage, self.on_progress):
             content = project.value("SELECT content_hash FROM images WHERE id = ?", mirror.image.id)
             key = (network, mirror.image.id, derived_id(content, decoding))
             query = "SELECT value FROM findings WHERE (network, image_id, pixels) = (?, ?, ?)"
             if (stored := project.value(query, *key)) is None:
+                compute = load()
                 try:
                     stored = zlib.compress(compute(mirror.file))
                 except UserError as error:
