@@ -87,7 +87,8 @@ def test_a_second_assessment_follows_the_labels_and_trains_nothing(assessed):
     assert project.setting("cross_check") == folds
     assert "1.png" in paths_in(assessed, "False positives")
     cleared = assessed.sample("2.png")
-    assert (cleared.model_1, cleared.annotations.polylines[0].eval_model_1) == (None, None)
+    assert cleared.model_1 is None
+    assert not cleared.annotations.polylines[0].has_field("eval_model_1")
     assert assessed.dataset.list_evaluations() == ["eval_cross_check", "eval_model_1"]
 
 
