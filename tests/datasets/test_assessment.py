@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -44,7 +46,12 @@ def assessed(fiftyone, trained, tmp_path_factory):
     with Project(location) as project:
         review = Review(project, fiftyone)
         review.sync()
-        assess(location, minutes=0.25)
+        assess(location, minutes=0.1)
+        # What a few seconds teach depends on the machine. This model saw none of the images either.
+        for checkpoint in (location.state / "cross_check").iterdir():
+            shutil.copyfile(trained / "model.safetensors", checkpoint)
+            project.run("DELETE FROM findings WHERE network = ?", checkpoint.stem)
+        assess(location)
         yield review
         review.dataset.delete()
 
