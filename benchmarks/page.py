@@ -1,4 +1,4 @@
-"""The waits of someone who starts the demo for the first time, in Chromium on Linux.
+"""The waits of someone who starts the demo, and then a project, in Chromium on Linux.
 
 python benchmarks/page.py [SCREENSHOT.png]
 """
@@ -8,17 +8,25 @@ import shutil
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 from timing import polarnext, report, running, seconds_for, spread
 
+from polarnext.geometry.outlines import to_shape
+from polarnext.geometry.rays import deepest_point
+from polarnext.records import Point
+from polarnext_datasets.demo import make_demo
+
 # Runs in the page: the milliseconds from each call of `act` until the frame after `done` holds.
 _TIMED = """async (repeats) => {
-  const { state, view, watch } = await import('/editor/state/store.js');
+  const { state, update, view, watch } = await import('/editor/state/store.js');
   const edits = await import('/editor/state/edits.js');
   const { finish } = await import('/editor/state/statuses.js');
   const { undo } = await import('/editor/state/history.js');
   const { outlineFromClick } = await import('/editor/tools/starting-points.js');
+  const { clickTool } = await import('/editor/tools/clicks.js');
+  const { settled } = await import('/editor/state/pending.js');
   const times = [];
   for (let round = 0; round < repeats; round += 1) {
     const [before, started] = [view.image.image.id, performance.now()];
@@ -34,6 +42,11 @@ _TIMED = """async (repeats) => {
     await new Promise((resolve) => setTimeout(resolve, PAUSE));
   }
   return times;
+}"""
+_OPEN_PATH = "async () => (await import('/editor/state/store.js')).view.image.image.path"
+_CLICK_ALL = """async (points) => {
+  const { clickTool } = await import('/editor/tools/clicks.js');
+  for (const point of points) clickTool.click(point, {});
 }"""
 
 
@@ -53,12 +66,19 @@ def use_demo(page: Page, address: str, started: float) -> None:
     page.click("#show-proposals", timeout=120_000)
     page.wait_for_selector(".row.proposal")
     report("From the command to the first proposals", f"{time.perf_counter() - started:.0f} s")
-    page.wait_for_selector("#train")
+    page.wait_for_timeout(8000)
 
     click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
     report("A click to the model's polygon", timed(page, 40, click, "true", "undo()"))
+    page.keyboard.press("n")
+    page.wait_for_selector("#proposing", state="hidden")
+    page.wait_for_timeout(4000)
+    click = "clickTool.click(view.objects[0].start.map((at) => at + round / 4), {}) ?? settled()"
+    select = "update({ selection: [view.objects[0].id] })"
+    report("A click to SAM's outline", timed(page, 40, f"({select}, {click})", "true", "undo()"))
+    page.keyboard.press("v")
     shown = "view.image.image.id !== before && state.proposals"
-    report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=1000))
+    report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=4000))
     for path in sys.argv[1:]:
         page.wait_for_selector(".notice", state="detached")
         for _ in range(3):
@@ -66,6 +86,23 @@ def use_demo(page: Page, address: str, started: float) -> None:
         page.locator(".row.proposal .name", has_text="starfish").first.click()
         page.wait_for_timeout(500)
         page.screenshot(path=path)
+
+
+def first_image(page: Page, address: str, centres: dict[str, list[Point]]) -> None:
+    """A new project, with its first image outlined by clicks."""
+    page.goto(address)
+    page.wait_for_selector("#finish:enabled")
+    started = time.perf_counter()
+    page.keyboard.press("n")
+    page.wait_for_selector("#proposing")
+    page.wait_for_selector("#proposing", state="hidden")
+    report("From choosing the click tool to its first use", f"{time.perf_counter() - started:.1f} s")
+    page.evaluate(_CLICK_ALL, centres[page.evaluate(_OPEN_PATH)])
+    page.keyboard.press("f")
+    started = time.perf_counter()
+    page.click("#show-proposals", timeout=120_000)
+    page.wait_for_selector(".row.proposal")
+    report("From finishing the first image to proposals", f"{time.perf_counter() - started:.0f} s")
 
 
 def main() -> None:
@@ -79,6 +116,12 @@ def main() -> None:
         os.environ["XDG_DATA_HOME"], started = scratch, time.perf_counter()
         with running() as address:
             use_demo(page, address, started)
+        centres = {
+            image.file_name: [deepest_point(to_shape(found.outline)) for found in image.objects]
+            for image in make_demo(Path(scratch, "new"), 4).images
+        }
+        with running(Path(scratch, "new")) as address:
+            first_image(page, address, centres)
 
 
 if __name__ == "__main__":

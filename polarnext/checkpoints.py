@@ -8,12 +8,15 @@ from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
+from polarnext.decoding import DEFAULT_DECODING, Decoding
 from polarnext.errors import UserError, first_problem
 from polarnext.files import write_atomically
 from polarnext.recipes import Recipe
 from polarnext.records import ClassName, Record
 
 FORMAT_VERSION = "1"
+# A `quick` model of one class, "object". tools/make_starter.py makes it.
+STARTER = Path(__file__).parent / "starter.safetensors"
 Weights = dict[str, NDArray[Any]]
 
 
@@ -29,6 +32,11 @@ class ModelCard(Record):
     # In the order of the network's outputs.
     classes: list[Category] = Field(min_length=1)
     score_threshold: float = Field(ge=0, le=1)
+    # How far outlines move from the refiner's towards SAM's, from 0 to 1.
+    polish: float = Field(default=0, ge=0, le=1)
+    # Pairs of outputs whose objects may lie on each other.
+    nesting: list[tuple[int, int]] = Field(default_factory=list)
+    decoding: Decoding = DEFAULT_DECODING
     trained_images: int
     held_out_images: int = 0
     # Mask AP from 0 to 100; None when too few images allowed holding any out.

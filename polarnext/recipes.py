@@ -17,14 +17,22 @@ class Recipe(Record):
     channels: int = 256
     tower_depth: int = 4
     shared_tower: bool = False
-    norm_groups: int = 32
+    # None is BatchNorm.
+    norm_groups: int | None = 32
     rays: int = 36
     exponential_rays: bool = False
-    refiner_passes: int = 0
+    refiner: bool = False
+    # Begin from the starter weights, and blend the outlines with SAM's.
+    starter: bool = False
+    polish: bool = False
 
     # Input. An image is scaled to fit both sides.
     short_side: int = 800
     long_side: int = 1333
+    # In their place, for objects whose size in pixels does not depend on the image's.
+    fixed_scale: float | None = None
+    # In input pixels. Without it, an image is never cut into tiles.
+    tile_overlap: int | None = None
     # Take the input size, mirroring, held-out images and score threshold from the labels.
     automatic: bool = False
 
@@ -39,9 +47,10 @@ class Recipe(Record):
     # Extra points in each object that learn rays and quality only, so that any click works.
     inner_points: int = 0
     least_weight: float = 0.0
+    class_weight: float = 1.0
 
     # Schedule.
-    optimiser: Literal["sgd", "adamw"] = "sgd"
+    optimiser: Literal["sgd", "adamw", "muon"] = "sgd"
     batch_size: int = 4
     learning_rate: float = 0.01 * 4 / 16
     weight_decay: float = 1e-4
@@ -52,13 +61,16 @@ class Recipe(Record):
     minutes: float | None = None
 
     # Decoding.
+    least_class_probability: float = 0.05
     box_overlap_limit: float = 0.5
-    outline_overlap_limit: float | None = None
+    one_class_per_point: bool = False
     most_proposals: int = 100
     least_score: float = 0.0
 
     def scale_for(self, width: int, height: int) -> float:
-        return min(self.short_side / min(width, height), self.long_side / max(width, height))
+        return self.fixed_scale or min(
+            self.short_side / min(width, height), self.long_side / max(width, height)
+        )
 
 
 QUICK = Recipe(
@@ -68,11 +80,14 @@ QUICK = Recipe(
     channels=64,
     tower_depth=2,
     shared_tower=True,
-    norm_groups=8,
+    norm_groups=None,
     exponential_rays=True,
-    refiner_passes=2,
+    refiner=True,
+    starter=True,
+    polish=True,
     short_side=512,
     long_side=512,
+    tile_overlap=256,
     automatic=True,
     overlap="integral",
     conflict_winner="cheaper",
@@ -80,15 +95,17 @@ QUICK = Recipe(
     ignore_crowds=True,
     inner_points=8,
     least_weight=0.1,
-    optimiser="adamw",
+    class_weight=2.0,
+    optimiser="muon",
     learning_rate=3e-3,
     weight_decay=0.05,
     gradient_limit=5.0,
     warm_up_steps=30,
     epochs=None,
     minutes=2.0,
-    box_overlap_limit=0.7,
-    outline_overlap_limit=0.4,
+    least_class_probability=0.12,
+    box_overlap_limit=0.65,
+    one_class_per_point=True,
     most_proposals=1000,
     least_score=0.02,
 )

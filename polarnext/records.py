@@ -8,9 +8,16 @@ import hashlib
 import secrets
 import unicodedata
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
 MOST_VERTICES = 1_000_000
 LARGEST_COORDINATE = 1_000_000
@@ -101,6 +108,19 @@ class Rejection(Record):
 
     outline: Outline
     model: int | None = None
+
+
+class Region(Record):
+    """A rectangle of an image in which every object is outlined."""
+
+    # Left, top, right and bottom.
+    box: tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+
+    @model_validator(mode="after")
+    def _check_box(self) -> Self:
+        if self.box[0] >= self.box[2] or self.box[1] >= self.box[3]:
+            raise ValueError("a rectangle needs a width and a height")
+        return self
 
 
 class StartingPoint(Record):

@@ -5,11 +5,11 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-from polarnext.recipes import QUICK
 from polarnext.reporting import Notes
+from polarnext_datasets.store.learning import Learning, set_learning
 from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.scanning import scan_folder
-from support import paint_scenes, write_json
+from support import UNPOLISHED, paint_scenes, write_json
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -44,6 +44,8 @@ def location(folder, scenes):
 def project(location):
     with Project(location, create=True) as project:
         scan_folder(project, Notes())
+        # A test that finishes an image does not want a model, unless it says so.
+        set_learning(project, Learning(automatic=False))
         yield project
 
 
@@ -62,5 +64,5 @@ def trained(tmp_path_factory):
 
     root = tmp_path_factory.mktemp("trained")
     labels = write_json(root / "labels.json", paint_scenes(root / "images", 6, seed=1))
-    train_from_file(labels, root / "images", root / "model.safetensors", QUICK, epochs=200)
+    train_from_file(labels, root / "images", root / "model.safetensors", UNPOLISHED, epochs=100)
     return root

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
+from polarnext.recipes import QUICK
 from polarnext.records import Annotation, Status, new_id
 from polarnext_datasets.store.annotations import annotations_of
 from polarnext_datasets.store.classes import ClassFinder
@@ -19,6 +20,8 @@ from polarnext_datasets.store.operations import AnnotationChange, Operation, Sta
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are not here")
+# SAM takes a second an image, so only the tests about it use it.
+UNPOLISHED = QUICK.model_copy(update={"polish": False})
 WIDTH, HEIGHT = 192, 160
 
 

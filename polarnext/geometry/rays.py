@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from polarnext.geometry.outlines import Points
+from polarnext.records import Point
 
 SHORTEST_RAY = 0.01
 
@@ -55,14 +56,9 @@ def ray_crossings(points: Points, edges: Points, count: int, depth: int) -> NDAr
     return table
 
 
-def points_along(edges: Points, count: int) -> Points:
-    """Evenly spaced points over all the edges, (count, 2)."""
-    lengths = np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1)
-    reached = lengths.cumsum()
-    wanted = (np.arange(count) + 0.5) * (reached[-1] / count)
-    edge = np.searchsorted(reached, wanted)
-    remaining = (reached[edge] - wanted) / lengths[edge]
-    return edges[edge, 1] + remaining[:, None] * (edges[edge, 0] - edges[edge, 1])
+def deepest_point(shape: shapely.Geometry) -> Point:
+    """The point inside that is farthest from the boundary."""
+    return shapely.maximum_inscribed_circle(shape).coords[0]
 
 
 def _cross(a: Points, b: Points) -> Points:

@@ -1,21 +1,19 @@
-"""From a model's ring of vertices to an outline that a person can edit."""
+"""From a model's shape to an outline that a person can edit."""
 
 import math
 
 import shapely
 
-from polarnext.geometry.outlines import Points, polygons_in, to_shape
+from polarnext.geometry.outlines import polygons_in
 
 # How far an edge may stray, as a share of the object's size, and never below a floor in pixels.
-_TOLERANCE, _LEAST_TOLERANCE = 0.006, 0.2
-# Loops smaller than this share of the object come from vertices crossing, not from the image.
-_SMALLEST_PIECE = 0.05
+_TOLERANCE, _LEAST_TOLERANCE = 0.008, 0.2
+# Pieces and holes smaller than this share of the object are the model's noise.
+_SMALLEST_PIECE = 0.02
 
 
-def editable_shape(vertices: Points, width: int, height: int) -> shapely.MultiPolygon:
-    """A valid shape inside the image, with few vertices. Empty if nothing is left."""
-    shape = to_shape([[vertices.ravel().tolist()]])
-    shape = polygons_in(shape.intersection(shapely.box(0, 0, width, height)))
+def editable_shape(shape: shapely.MultiPolygon, frame: shapely.Polygon) -> shapely.MultiPolygon:
+    """A valid shape inside the frame, with few vertices. Empty if nothing is left."""
     least_area = max(_SMALLEST_PIECE * shape.area, 1)
     pieces = [
         shapely.Polygon(
@@ -26,4 +24,5 @@ def editable_shape(vertices: Points, width: int, height: int) -> shapely.MultiPo
         if piece.area >= least_area
     ]
     tolerance = max(_TOLERANCE * math.sqrt(shape.area), _LEAST_TOLERANCE)
-    return polygons_in(shapely.MultiPolygon(pieces).simplify(tolerance))
+    simple = shapely.make_valid(shapely.MultiPolygon(pieces).simplify(tolerance))
+    return polygons_in(polygons_in(simple) & frame)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from polarnext.images import read_image
-from polarnext.networks.encoders import frozen_encoder, normalised_batch
+from polarnext.networks.encoders import LAYER_CHANNELS, frozen_encoder, normalised_batch
 
 _SIDE, _CELLS = 160, 2
 # Stored vectors are filed under this, so it changes with the way they are computed.
@@ -26,5 +26,5 @@ class Embedder:
         pixels = cv2.resize(read_image(path, _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         device = next(self._encoder.parameters()).device
         meaning = self._encoder(normalised_batch([np.asarray(pixels, np.uint8)]).to(device))[-1]
-        quarters = functional.adaptive_avg_pool2d(meaning.float(), _CELLS)
+        quarters = functional.adaptive_avg_pool2d(meaning[:, -LAYER_CHANNELS:].float(), _CELLS)
         return functional.normalize(quarters.flatten(), dim=0).cpu().numpy()

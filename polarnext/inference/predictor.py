@@ -1,34 +1,47 @@
 """Running a trained model on images."""
 
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import shapely
 import torch
 from torch import Tensor
 
 from polarnext.checkpoints import ModelCard, read_card, read_weights
+from polarnext.decoding import Decoding
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import from_shape, to_shape
 from polarnext.geometry.polarness import Heatmap, heatmap
-from polarnext.geometry.simplify import editable_shape
-from polarnext.geometry.views import View
-from polarnext.images import Pixels, image_size, read_image
-from polarnext.inference.decoding import detect, distinct_polygons
+from polarnext.images import Pixels
+from polarnext.inference.duplicates import distinct
+from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
+from polarnext.inference.polish import polished, second_opinions
 from polarnext.inference.runtime import Runtime
-from polarnext.inference.starting_points import StartingPoints
-from polarnext.networks.encoders import normalised_batch
+from polarnext.inference.tiles import Finding, Tile
+from polarnext.inference.tiling import Placement, centres_of, placements
+from polarnext.networks.encoders import FROZEN_ENCODER, normalised_batch
 from polarnext.networks.model import PolarNeXt
-from polarnext.networks.polar_head import ray_tips
+from polarnext.pictures import Picture
 from polarnext.records import Outline, Point, Proposal, StartingPoint
 
+_MOST_KEPT_TILES = 2
 
+
+@dataclass(eq=False)
 class Predictor:
-    def __init__(self, model: PolarNeXt, card: ModelCard, runtime: Runtime) -> None:
-        self.model, self.card, self.runtime = model.eval(), card, runtime
-        # What each output is called in proposals. A project puts its own class ids here.
-        self.class_ids = [str(category.id) for category in card.classes]
+    model: PolarNeXt
+    card: ModelCard
+    runtime: Runtime
+    # What each output is called in proposals. A project puts its own class ids here.
+    class_ids: list[str] = field(default_factory=list)
+    cache: FeatureCache = NO_CACHE
+
+    def __post_init__(self) -> None:
+        self.class_ids = self.class_ids or [str(category.id) for category in self.card.classes]
 
     @classmethod
     def load(cls, checkpoint: Path) -> Self:
@@ -38,93 +51,109 @@ class Predictor:
             model.load_learnt_weights(read_weights(checkpoint))
         except ValueError as error:
             raise UserError(f"{checkpoint} is damaged: {error}.") from error
-        return cls(runtime.place(model), card, runtime)
+        return cls(runtime.place(model).eval(), card, runtime)
 
-    def analyse(self, image: Path) -> "Analysis":
-        width, height = image_size(image)
-        view = View.of_whole(width, height, self.card.recipe.scale_for(width, height))
-        return Analysis(self, view.render(read_image(image, min(view.width, view.height))), view)
+    def analyse(self, image: Path, decoding: Decoding | None = None) -> "Analysis":
+        """Without `decoding`, the image is read as the training images were."""
+        picture = Picture.of(image, decoding or self.card.decoding)
+        return Analysis(self, picture, placements(*picture.size, self.card.recipe))
+
+    def propose(self, picture: Picture, least_score: float = 0) -> list[Proposal]:
+        """With their candidate starting points."""
+        return self.analyse(picture.path, picture.decoding).proposals(least_score, True)
+
+    @torch.no_grad()
+    def encode(self, pixels: Pixels, cache: FeatureCache = NO_CACHE) -> list[Tensor]:
+        """The encoder's maps. Only a frozen encoder's can be cached."""
+        batch = normalised_batch([pixels]).to(self.runtime.device)
+        if not self.model.frozen:
+            with self.runtime.autocast():
+                return self.model.encoder(batch)
+        network = f"{FROZEN_ENCODER} {self.runtime.precision}"
+        maps = cache.maps(network, pixels, lambda: self.model.encoder(batch)[1:])
+        return [batch.to(self.runtime.precision), *(part.to(batch.device) for part in maps)]
+
+    def proposal(self, found: Finding, candidates: Sequence[StartingPoint] = ()) -> Proposal:
+        return Proposal(
+            class_id=self.class_ids[found.class_index],
+            score=found.score,
+            outline=from_shape(found.shape),
+            start=found.start,
+            candidates=list(candidates),
+        )
 
 
 class Analysis:
-    """The network's dense output for one image. Asking it for outlines is cheap."""
+    """One image. Its tiles are computed when first asked about, and the last few are kept."""
 
-    @torch.inference_mode()
-    def __init__(self, predictor: Predictor, pixels: Pixels, view: View) -> None:
-        self._predictor, self._view = predictor, view
-        self._recipe = predictor.card.recipe
-        model, runtime = predictor.model, predictor.runtime
-        with runtime.autocast():
-            self._dense = model(model.encoder(normalised_batch([pixels]).to(runtime.device)))
-        self._starts = StartingPoints(self._dense, view)
+    def __init__(self, predictor: Predictor, picture: Picture, places: list[Placement]) -> None:
+        self._predictor, self._picture, self._places = predictor, picture, places
+        self._tiles: OrderedDict[Placement, Tile] = OrderedDict()
+        self.size = picture.size
 
-    @property
-    def size(self) -> tuple[int, int]:
-        """The image's width and height."""
-        return self._view.window[2:]
+    def prepare(self) -> None:
+        """For clicks. Of an image in several tiles, nobody knows yet which will be needed."""
+        if len(self._places) == 1:
+            self._tile(self._places[0])
 
-    @torch.inference_mode()
     def proposals(self, least_score: float = 0, with_candidates: bool = False) -> list[Proposal]:
         """Best first."""
-        found = detect(self._dense, self._recipe, self._view.width, self._view.height)
-        vertices, fits = self._polygons(found.cells)
-        scores = (found.scores * fits).tolist()
-        cells, classes = found.cells.tolist(), found.classes.tolist()
-        least_score = max(least_score, self._recipe.least_score)
-        wanted = [index for index, score in enumerate(scores) if score >= least_score]
-        wanted.sort(key=lambda index: -scores[index])
-        if (limit := self._recipe.outline_overlap_limit) is not None:
-            distinct = distinct_polygons(vertices[wanted], found.classes[wanted], self._view, limit)
-            wanted = [wanted[place] for place in distinct]
-        shapes = {index: self._shape(vertices[index]) for index in wanted}
-        return [
-            Proposal(
-                class_id=self._predictor.class_ids[classes[index]],
-                score=scores[index],
-                outline=from_shape(shape),
-                start=self._starts.record(cells[index]),
-                candidates=self._starts.candidates(shape) if with_candidates else [],
-            )
-            for index, shape in shapes.items()
-            if not shape.is_empty
-        ]
+        card, found = self._predictor.card, []
+        for place in self._places:
+            findings = self.findings(place, least_score)
+            if card.polish:
+                cache = self._predictor.cache
+                opinions = second_opinions(findings, self._picture, place.view.window, cache)
+                findings = polished(findings, opinions, card.polish, self.size)
+            starts = self._tile(place).starts
+            found += [
+                (one, starts.candidates(one.shape) if with_candidates else [])
+                for one in findings
+                if one.score >= least_score
+            ]
+        found.sort(key=lambda pair: -pair[0].score)
+        # Tiles share their seams, and SAM may draw two outlines to one object.
+        again = card.polish or len(self._places) > 1
+        kept = self._distinct([one for one, _ in found]) if again else range(len(found))
+        return [self._predictor.proposal(*found[index]) for index in kept]
 
-    @torch.inference_mode()
+    def findings(self, place: Placement, least_score: float = 0) -> list[Finding]:
+        """The objects that one tile answers for, best first, before any polish."""
+        recipe = self._predictor.card.recipe
+        found = self._tile(place).findings(max(least_score, recipe.least_score))
+        found = list(compress(found, place.answers_for(centres_of([one.shape for one in found]))))
+        found.sort(key=lambda one: -one.score)
+        return [found[index] for index in self._distinct(found)] if recipe.automatic else found
+
     def proposal_from(self, point: Point) -> Proposal | None:
         """The polygon that starts at the point, or None if the model has none around it."""
-        cells = self._starts.cells_at(point)
-        # A candidate lies at one level's cell centre, and stands for exactly that cell.
-        cells.sort(key=lambda cell: np.abs(self._starts.points[cell] - point).max() > 0.01)
-        vertices, _ = self._polygons(self._dense.grid.strides.new_tensor(cells))
-        for cell, polygon in zip(cells, vertices, strict=True):
-            shape = self._shape(polygon)
-            if shapely.contains_xy(shape, *point):
-                class_index, score = self._starts.strongest_class(shape, cell)
-                return Proposal(
-                    class_id=self._predictor.class_ids[class_index],
-                    score=score,
-                    outline=from_shape(shape),
-                    start=self._starts.record(cell),
-                )
-        return None
+        found = self._tile_at(shapely.Point(point)).finding_from(point)
+        return self._predictor.proposal(found) if found else None
 
     def candidates_in(self, outline: Outline) -> list[StartingPoint]:
-        return self._starts.candidates(to_shape(outline))
+        shape = to_shape(outline)
+        return self._tile_at(shape).starts.candidates(shape)
 
     def quality_in(self, outline: Outline) -> Heatmap:
-        return heatmap(to_shape(outline), self._starts.best_qualities)
+        shape = to_shape(outline)
+        return heatmap(shape, self._tile_at(shape).starts.best_qualities)
 
-    def _polygons(self, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """Each cell's vertices in the view, and a factor for its score."""
-        starts = self._dense.grid.points()[cells]
-        tips = ray_tips(starts, self._dense.rays[0, cells])
-        refiner = self._predictor.model.refiner
-        if refiner is None or not len(cells):
-            return tips, tips.new_ones(len(cells))
-        with self._predictor.runtime.autocast():
-            refined = refiner(self._dense.detail, torch.zeros_like(cells), starts, tips)[-1]
-        return refined.vertices, refined.fit_logits.sigmoid()
+    def _distinct(self, found: list[Finding]) -> list[int]:
+        shapes, classes = [one.shape for one in found], [one.class_index for one in found]
+        return distinct(shapes, classes, set(self._predictor.card.nesting))
 
-    def _shape(self, vertices: Tensor) -> shapely.MultiPolygon:
-        in_image = self._view.to_image(vertices.cpu().numpy().astype(np.float64))
-        return editable_shape(in_image, *self.size)
+    def _tile_at(self, shape: shapely.Geometry) -> Tile:
+        centre = shape.envelope.centroid
+        return self._tile(min(self._places, key=lambda place: place.territory.distance(centre)))
+
+    def _tile(self, place: Placement) -> Tile:
+        if place not in self._tiles:
+            predictor = self._predictor
+            maps = predictor.encode(self._picture.render(place.view), predictor.cache)
+            self._tiles[place] = Tile(
+                predictor.model, predictor.runtime, maps, place.view, self.size
+            )
+        self._tiles.move_to_end(place)
+        if len(self._tiles) > _MOST_KEPT_TILES:
+            self._tiles.popitem(last=False)
+        return self._tiles[place]

@@ -29,10 +29,14 @@ class Runtime:
             torch.device("cpu"), in_hardware and torch.ops.mkldnn._is_mkldnn_bf16_supported()
         )
 
+    @property
+    def precision(self) -> torch.dtype:
+        return torch.bfloat16 if self.bfloat16 else torch.float32
+
     def place(self, model: PolarNeXt) -> PolarNeXt:
         model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if model.frozen:
-            model.encoder.to(torch.bfloat16 if self.bfloat16 else torch.float32)
+            model.encoder.to(self.precision)
         return model
 
     def autocast(self) -> torch.autocast:

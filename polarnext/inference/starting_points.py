@@ -40,12 +40,12 @@ class StartingPoints:
 
     def strongest_class(self, shape: shapely.MultiPolygon, cell: int) -> tuple[int, float]:
         """The class index and score of the shape's best cell; only central cells learn them."""
-        best = max([cell, *self._cells_in(shape)], key=self._scores.__getitem__)
+        best = max([cell, *self.cells_in(shape)], key=self._scores.__getitem__)
         return int(self._classes[best]), float(self._scores[best])
 
     def candidates(self, shape: shapely.MultiPolygon) -> list[StartingPoint]:
         """Good starting points in the shape, far enough apart to tell and to click."""
-        cells = np.array(self._cells_in(shape), int)
+        cells = np.array(self.cells_in(shape), int)
         cells = cells[np.argsort(-self.qualities[cells])]
         spacing = 0.2 * np.sqrt(shape.area)
         chosen: list[int] = []
@@ -62,7 +62,7 @@ class StartingPoints:
         levels = grid.strides.new_tensor(range(count)).repeat(len(points))
         return grid.cells_at(in_view, levels).view(-1, count).cpu().numpy()
 
-    def _cells_in(self, shape: shapely.MultiPolygon) -> list[int]:
+    def cells_in(self, shape: shapely.MultiPolygon) -> list[int]:
         left, top, right, bottom = shape.bounds
         x, y = self.points.T
         near = np.flatnonzero((x > left) & (x < right) & (y > top) & (y < bottom))

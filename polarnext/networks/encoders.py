@@ -1,25 +1,31 @@
 """Pretrained networks that turn pixels into feature maps."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Sequence
+from typing import Any, Self
 
 import timm
 import torch
-from huggingface_hub.errors import HfHubHTTPError
 from torch import Tensor, nn
 from torch.nn import functional
 
-from polarnext.errors import UserError
+from polarnext.geometry.views import spans
 from polarnext.images import Pixels
+from polarnext.networks.pretrained import attention, fetched
 
 # Inputs are padded to a multiple of this, so that all maps line up.
 COARSEST_ENCODER_STRIDE = 32
-_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None] * 255
+MEAN_COLOUR = (123.675, 116.28, 103.53)
+_MEAN = torch.tensor(MEAN_COLOUR)[:, None, None]
 _DEVIATION = torch.tensor([0.229, 0.224, 0.225])[:, None, None] * 255
-_DINO, _DINO_PATCH = "facebook/dinov2-small", 14
-
-Loaded = TypeVar("Loaded")
+DINO, RESNET_18 = "facebook/dinov2-small", "resnet18.a1_in1k"
+_DINO_PATCH = 14
+# The last layer says what a thing is, and the middle ones where it ends.
+_DINO_LAYERS, LAYER_CHANNELS = (6, 9, 12), 384
+# Names what the cached maps came from.
+FROZEN_ENCODER = f"resnet18 {DINO} {_DINO_LAYERS}"
+# In patches. Attention over a whole large image would cost the square of its area.
+_ATTENTION_SIDE, _ATTENTION_OVERLAP = 32, 4
 
 
 def normalised_batch(images: Sequence[Pixels]) -> Tensor:
@@ -56,7 +62,7 @@ class ResNetEncoder(nn.Module):
 class FrozenEncoder(nn.Module):
     """DINOv2 for meaning, and the first two stages of a ResNet-18 for edges. Never trained."""
 
-    channels = (3, 64, 128, 384)
+    channels = (3, 64, 128, LAYER_CHANNELS * len(_DINO_LAYERS))
     strides = (1, 4, 8, 16)
 
     def __init__(self) -> None:
@@ -65,10 +71,10 @@ class FrozenEncoder(nn.Module):
 
         super().__init__()
         logging.disable_progress_bar()
-        self.edges = _resnet("resnet18.a1_in1k", (1, 2), pretrained=True)
-        AttentionInterface.register("by_head", _attention)
-        self.meaning = _fetched(
-            _DINO, lambda: Dinov2Model.from_pretrained(_DINO, attn_implementation="by_head")
+        self.edges = _resnet(RESNET_18, (1, 2), pretrained=True)
+        AttentionInterface.register("by_head", attention)
+        self.meaning = fetched(
+            DINO, lambda: Dinov2Model.from_pretrained(DINO, attn_implementation="by_head")
         )
         self.requires_grad_(False).eval()
 
@@ -81,9 +87,19 @@ class FrozenEncoder(nn.Module):
         rows, columns = (side // 16 for side in images.shape[2:])
         size = (rows * _DINO_PATCH, columns * _DINO_PATCH)
         patches = functional.interpolate(images.float(), size, mode="bilinear").to(images.dtype)
-        tokens = self.meaning(patches).last_hidden_state[:, 1:].to(images.dtype)
-        meaning = tokens.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
-        return [images, *self.edges(images), meaning]
+        meaning = images.new_empty(len(images), rows, columns, self.channels[-1])
+        for down in spans(rows, _ATTENTION_SIDE, _ATTENTION_OVERLAP):
+            for across in spans(columns, _ATTENTION_SIDE, _ATTENTION_OVERLAP):
+                seen = patches[..., down.seen(_DINO_PATCH), across.seen(_DINO_PATCH)]
+                tokens = self._tokens(seen)[:, down.own_within_seen, across.own_within_seen]
+                meaning[:, down.own, across.own] = tokens
+        return [images, *self.edges(images), meaning.permute(0, 3, 1, 2)]
+
+    def _tokens(self, patches: Tensor) -> Tensor:
+        """(images, rows, columns, channels)"""
+        states = self.meaning(patches, output_hidden_states=True).hidden_states
+        tokens = torch.cat([self.meaning.layernorm(states[layer]) for layer in _DINO_LAYERS], 2)
+        return tokens[:, 1:].unflatten(1, (patches.shape[2] // _DINO_PATCH, -1))
 
 
 @functools.cache
@@ -92,28 +108,6 @@ def frozen_encoder() -> FrozenEncoder:
     return FrozenEncoder()
 
 
-def _attention(
-    _: nn.Module, query: Tensor, key: Tensor, value: Tensor, *__: Any, scaling: float, **___: Any
-) -> tuple[Tensor, None]:
-    """On a processor, one head at a time stays in the cache and beats torch's fused kernel."""
-    if query.device.type != "cpu":
-        fused = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
-        return fused.transpose(1, 2), None
-    heads = zip(*(part.flatten(0, 1) for part in (query * scaling, key, value)), strict=True)
-    attended = torch.stack([(q @ k.T).softmax(1) @ v for q, k, v in heads])
-    return attended.view(query.shape).transpose(1, 2), None
-
-
 def _resnet(name: str, stages: tuple[int, ...], pretrained: bool) -> nn.Module:
     options: dict[str, Any] = {"features_only": True, "out_indices": stages}
-    return _fetched(f"timm/{name}", lambda: timm.create_model(name, pretrained, **options))
-
-
-def _fetched(name: str, load: Callable[[], Loaded]) -> Loaded:
-    try:
-        return load()
-    except (OSError, HfHubHTTPError) as error:
-        raise UserError(
-            f"Could not fetch the pretrained model {name} from huggingface.co; "
-            "its first use needs a connection."
-        ) from error
+    return fetched(f"timm/{name}", lambda: timm.create_model(name, pretrained, **options))

@@ -9,7 +9,7 @@ from polarnext.checkpoints import Weights
 from polarnext.networks.encoders import ResNetEncoder, frozen_encoder
 from polarnext.networks.polar_head import DenseOutput, PolarHead
 from polarnext.networks.pyramid import PaperPyramid, SmallPyramid
-from polarnext.networks.refiner import ContourRefiner
+from polarnext.networks.refiner import Refiner
 from polarnext.recipes import Recipe
 
 
@@ -22,7 +22,7 @@ class PolarNeXt(nn.Module):
         pyramid = SmallPyramid if self.frozen else PaperPyramid
         self.pyramid = pyramid(self.encoder.channels, recipe)
         self.head = PolarHead(recipe, class_count)
-        self.refiner = ContourRefiner(recipe.refiner_passes) if recipe.refiner_passes else None
+        self.refiner = Refiner(recipe.channels) if recipe.refiner else None
 
     def forward(self, maps: Sequence[Tensor]) -> DenseOutput:
         """From the encoder's maps, which training may have cached."""

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from polarnext.geometry.rays import SHORTEST_RAY, ray_directions
-from polarnext.networks.pyramid import conv_block
 from polarnext.recipes import Recipe
 
 
@@ -60,19 +59,17 @@ def ray_tips(points: Tensor, rays: Tensor) -> Tensor:
     return points[:, None] + rays[..., None] * rays.new_tensor(ray_directions(rays.shape[1]))
 
 
+def ray_boxes(points: Tensor, rays: Tensor) -> Tensor:
+    """Those polygons' top-left and bottom-right corners, (n, 2, 2)."""
+    tips = ray_tips(points, rays)
+    return torch.stack([tips.amin(1), tips.amax(1)], 1)
+
+
 class PolarHead(nn.Module):
     def __init__(self, recipe: Recipe, class_count: int) -> None:
         super().__init__()
         self.recipe = recipe
-        self.towers = nn.ModuleList(
-            nn.Sequential(
-                *(
-                    conv_block(recipe.channels, recipe.norm_groups)
-                    for _ in range(recipe.tower_depth)
-                )
-            )
-            for _ in range(1 if recipe.shared_tower else 2)
-        )
+        self.towers = nn.ModuleList(_Tower(recipe) for _ in range(1 if recipe.shared_tower else 2))
         self.classes = nn.Conv2d(recipe.channels, class_count, 3, padding=1)
         self.rays_and_quality = nn.Conv2d(recipe.channels, recipe.rays + 1, 3, padding=1)
         self.gains = nn.Parameter(torch.ones(len(recipe.strides)))
@@ -87,8 +84,8 @@ class PolarHead(nn.Module):
 
     def forward(self, levels: Sequence[Tensor], detail: list[Tensor]) -> DenseOutput:
         classes, rays, qualities = [], [], []
-        for features, stride, gain in zip(levels, self.recipe.strides, self.gains, strict=True):
-            towers = [tower(features) for tower in self.towers]
+        for level, (stride, gain) in enumerate(zip(self.recipe.strides, self.gains, strict=True)):
+            towers = [tower(levels[level], level) for tower in self.towers]
             classes.append(_by_cell(self.classes(towers[0])))
             shape = _by_cell(self.rays_and_quality(towers[-1]))
             lengths = shape[..., :-1] * gain
@@ -104,6 +101,29 @@ class PolarHead(nn.Module):
         return DenseOutput(
             grid, torch.cat(classes, 1), torch.cat(rays, 1), torch.cat(qualities, 1), detail
         )
+
+
+class _Tower(nn.Module):
+    """Levels share the convolutions and a GroupNorm, but each has its own BatchNorm."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        width, groups, depth = recipe.channels, recipe.norm_groups, range(recipe.tower_depth)
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(width, width, 3, padding=1, bias=False) for _ in depth
+        )
+        self.norms = nn.ModuleList(
+            nn.ModuleList(
+                nn.GroupNorm(groups, width) if groups else nn.BatchNorm2d(width) for _ in depth
+            )
+            for _ in range(1 if groups else len(recipe.strides))
+        )
+
+    def forward(self, features: Tensor, level: int) -> Tensor:
+        norms = self.norms[level % len(self.norms)].children()
+        for convolution, norm in zip(self.convolutions, norms, strict=True):
+            features = norm(convolution(features)).relu_()
+        return features
 
 
 def _by_cell(features: Tensor) -> Tensor:

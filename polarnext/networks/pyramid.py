@@ -9,13 +9,14 @@ from polarnext.recipes import Recipe
 
 DETAIL_CHANNELS, DETAIL_STRIDE = 32, 4
 # At strides 4, 8 and 16. Without them, a head learns the views of a few images by heart.
-_DROPOUTS = (0.0, 0.1, 0.35)
+_DROPOUTS = (0.0, 0.05, 0.15)
 
 
-def conv_block(channels: int, groups: int, stride: int = 1) -> nn.Sequential:
+def conv_block(inputs: int, outputs: int, stride: int = 1, groups: int | None = None) -> nn.Module:
+    """Without `groups` it uses BatchNorm, which treats a crop, a tile and a whole image alike."""
     return nn.Sequential(
-        nn.Conv2d(channels, channels, 3, stride, padding=1, bias=False),
-        nn.GroupNorm(groups, channels),
+        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
+        nn.GroupNorm(groups, outputs) if groups else nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
 
@@ -56,22 +57,22 @@ class SmallPyramid(nn.Module):
         self.laterals = nn.ModuleList(
             _lateral(*sizes) for sizes in zip(inputs[1:], widths, _DROPOUTS, strict=True)
         )
-        self.mix = conv_block(width, recipe.norm_groups)
-        self.to_stride_32 = conv_block(width, recipe.norm_groups, stride=2)
+        self.mix = conv_block(width, width, groups=recipe.norm_groups)
+        self.to_stride_32 = conv_block(width, width, 2, recipe.norm_groups)
         self.to_detail = nn.Conv2d(width, DETAIL_CHANNELS, 1)
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        """The levels, finest first, and the refiner's inputs: pixels and the detailed map."""
+        """The levels, finest first, and the refiner's inputs: pixels, detail and context."""
         pixels, *frozen = maps
         at_4, at_8, at_16 = (
             lateral(features) for lateral, features in zip(self.laterals, frozen, strict=True)
         )
         at_16 = at_16 + self.mix(at_16)
         at_32 = self.to_stride_32(at_16)
-        at_16 = at_16 + _doubled(at_32)
-        at_8 = at_8 + _doubled(at_16)
-        detail = (at_4 + _doubled(self.to_detail(at_8))).relu()
-        return [at_8, at_16, at_32], [pixels, detail]
+        at_16 = at_16 + doubled(at_32)
+        at_8 = at_8 + doubled(at_16)
+        detail = (at_4 + doubled(self.to_detail(at_8))).relu()
+        return [at_8, at_16, at_32], [pixels, detail, at_16]
 
 
 def _lateral(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
@@ -81,5 +82,5 @@ def _lateral(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
     )
 
 
-def _doubled(features: Tensor) -> Tensor:
+def doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2, mode="bilinear")

@@ -1,132 +1,146 @@
-"""The contour refiner: moves a polygon's vertices onto the boundary, beyond what rays express."""
+"""The refiner: a close look at each polygon, which gives a mask that rays could not express."""
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from polarnext.networks.pyramid import DETAIL_CHANNELS, DETAIL_STRIDE
+from polarnext.networks.polar_head import ray_boxes
+from polarnext.networks.pyramid import DETAIL_CHANNELS, DETAIL_STRIDE, conv_block, doubled
 
-VERTICES = 64
-_WIDTH = 64
-# Where a vertex looks along its normal, in units of the pass's reach.
-_DETAIL_OFFSETS = (-1.0, 0.0, 1.0)
-_PIXEL_OFFSETS = (-1.0, -0.6, -0.3, -0.1, 0.1, 0.3, 0.6, 1.0)
+MASK_SIDE = 64
+# A window is its polygon's box and this much around it: a share of each side, plus input pixels.
+_MARGIN_SHARE, _MARGIN_PIXELS = 0.18, 5
+_CONTEXT_STRIDE = 16
+_WIDTHS = (32, 48, 64)
 
 
 @dataclass(frozen=True)
 class Refined:
-    # (polygons, VERTICES, 2)
-    vertices: Tensor
-    # How well each polygon is expected to fit its object, (polygons,).
+    # Top-left and bottom-right corners in input pixels, (polygons, 2, 2).
+    windows: Tensor
+    # (polygons, MASK_SIDE, MASK_SIDE), positive inside the object.
+    mask_logits: Tensor
+    # How well each mask is expected to fit its object, (polygons,).
     fit_logits: Tensor
 
 
-class ContourRefiner(nn.Module):
-    def __init__(self, passes: int) -> None:
+class Refiner(nn.Module):
+    """A small U-Net on a window around each polygon. It knows no classes."""
+
+    def __init__(self, context_channels: int) -> None:
         super().__init__()
-        self.passes = nn.ModuleList(_Pass(reach=0.25 * 0.45**index) for index in range(passes))
+        fine, middle, coarse = _WIDTHS
+        # Two by two pixels in three colours, and the polygon's two maps.
+        self.from_pixels = nn.Conv2d(14, fine, 3, padding=1, bias=False)
+        self.from_detail = nn.Sequential(
+            nn.Conv2d(DETAIL_CHANNELS, fine, 1, bias=False), nn.BatchNorm2d(fine)
+        )
+        self.to_middle = conv_block(fine, middle, stride=2)
+        self.to_coarse = conv_block(middle, coarse, stride=2)
+        self.from_context = nn.Conv2d(context_channels, coarse, 1, bias=False)
+        self.coarse = nn.ModuleList(conv_block(coarse, coarse) for _ in range(2))
+        self.from_coarse = nn.Conv2d(coarse, middle, 1, bias=False)
+        self.middle = conv_block(middle, middle)
+        self.from_middle = nn.Conv2d(middle, fine, 1, bias=False)
+        self.fine = conv_block(fine, fine)
+        self.mask = nn.Conv2d(fine, 4, 1)
+        self.fit = nn.Linear(coarse + middle, 1)
 
     def forward(
-        self, detail: list[Tensor], images: Tensor, starts: Tensor, polygons: Tensor
-    ) -> list[Refined]:
-        """Each pass's result. `images` says which image of the batch each polygon lies in."""
-        pixels, features = (level.permute(0, 2, 3, 1).contiguous() for level in detail)
-        # Many small gradients add up in this map, which bfloat16 would round away.
-        features = features.float()
-        at_start = _read(features, DETAIL_STRIDE, images, starts[:, None])
-        results = []
-        for step in self.passes:
-            polygons = evenly_spaced(polygons.detach(), VERTICES)
-            results.append(step(pixels, features, images, at_start, polygons))
-            polygons = results[-1].vertices
-        return results
-
-
-class _Pass(nn.Module):
-    def __init__(self, reach: float) -> None:
-        super().__init__()
-        self.reach = reach
-        inputs = DETAIL_CHANNELS * len(_DETAIL_OFFSETS) + 3 * len(_PIXEL_OFFSETS) + 5
-        self.from_vertex = nn.Linear(inputs, _WIDTH)
-        self.from_start = nn.Linear(DETAIL_CHANNELS, _WIDTH, bias=False)
-        self.blocks = nn.Sequential(*(_RingBlock(gap) for gap in (1, 3, 9)))
-        self.move = nn.Linear(_WIDTH, 2)
-        self.fit = nn.Linear(_WIDTH, 1)
-        nn.init.zeros_(self.move.weight)
-        nn.init.zeros_(self.move.bias)
-
-    def forward(
-        self, pixels: Tensor, features: Tensor, images: Tensor, at_start: Tensor, polygons: Tensor
+        self,
+        detail: list[Tensor],
+        images: Tensor,
+        starts: Tensor,
+        rays: Tensor,
     ) -> Refined:
-        spokes = polygons - polygons.mean(1, keepdim=True)
-        radius = spokes.norm(dim=2, keepdim=True).mean(1, keepdim=True).clamp(min=2)
-        along = functional.normalize(polygons.roll(-1, 1) - polygons.roll(1, 1), dim=2)
-        outward = torch.stack([along[..., 1], -along[..., 0]], 2)
-        reach = radius * self.reach
+        """`images` says which image of the batch each polygon lies in, in ascending order."""
+        pixels, features, context = detail
+        boxes = ray_boxes(starts, rays)
+        margins = (boxes[:, 1] - boxes[:, 0]) * _MARGIN_SHARE + _MARGIN_PIXELS
+        windows = boxes + torch.stack([-margins, margins], 1)
 
-        def across(source: Tensor, stride: int, offsets: tuple[float, ...]) -> Tensor:
-            shifts = (outward * reach)[:, :, None] * polygons.new_tensor(offsets)[:, None]
-            return _read(source, stride, images, polygons[:, :, None] + shifts)
-
-        colours = across(pixels, 1, _PIXEL_OFFSETS)
-        seen = [
-            across(features, DETAIL_STRIDE, _DETAIL_OFFSETS).flatten(2),
-            (colours - colours.mean(2, keepdim=True)).flatten(2),
-            spokes / radius,
-            outward,
-            (radius / 32).log().expand(-1, VERTICES, 1),
-        ]
-        state = (self.from_vertex(torch.cat(seen, 2)) + self.from_start(at_start)).relu()
-        state = self.blocks(state)
-        move = self.move(state).float()
-        vertices = polygons + reach * (move[..., :1] * outward + move[..., 1:] * along)
-        return Refined(vertices, self.fit(state.mean(1))[:, 0].float())
+        colours = functional.pixel_unshuffle(_cut(pixels, 1, images, windows, MASK_SIDE), 2)
+        prior = _polygon_maps(starts, rays, windows, MASK_SIDE // 2).to(colours.dtype)
+        seen = torch.cat([colours, prior], 1).contiguous(memory_format=torch.channels_last)
+        features = _cut(features, DETAIL_STRIDE, images, windows, MASK_SIDE // 2)
+        fine = (self.from_pixels(seen) + self.from_detail(features)).relu()
+        middle = self.to_middle(fine)
+        context = _cut(context, _CONTEXT_STRIDE, images, windows, MASK_SIDE // 8)
+        coarse = self.to_coarse(middle) + self.from_context(context)
+        for block in self.coarse:
+            coarse = coarse + block(coarse)
+        middle = self.middle(middle + doubled(self.from_coarse(coarse)))
+        fine = self.fine(fine + doubled(self.from_middle(middle)))
+        masks = functional.pixel_shuffle(self.mask(fine), 2)[:, 0].float()
+        summary = torch.cat([coarse.mean((2, 3)), middle.mean((2, 3))], 1)
+        return Refined(windows, masks, self.fit(summary)[:, 0].float())
 
 
-class _RingBlock(nn.Module):
-    """A residual convolution around the ring, as one matrix product: the fastest on processors."""
-
-    def __init__(self, gap: int) -> None:
-        super().__init__()
-        self.gap = gap
-        self.mix = nn.Linear(3 * _WIDTH, _WIDTH, bias=False)
-        self.norm = nn.LayerNorm(_WIDTH)
-
-    def forward(self, state: Tensor) -> Tensor:
-        neighbours = torch.cat([state.roll(self.gap, 1), state, state.roll(-self.gap, 1)], 2)
-        return state + self.norm(self.mix(neighbours)).relu()
+def sample_places(windows: Tensor, side: int) -> Tensor:
+    """The centres of `side` cells across and down each window: x then y, (windows, 2, side)."""
+    shares = (torch.arange(side, device=windows.device) + 0.5) / side
+    return windows[:, 0, :, None] + (windows[:, 1] - windows[:, 0])[..., None] * shares
 
 
-def evenly_spaced(polygons: Tensor, count: int) -> Tensor:
-    """The same closed polygons with `count` vertices at equal distances along each."""
-    edges = polygons.roll(-1, 1) - polygons
-    lengths = edges.norm(dim=2).clamp(min=1e-6)
-    reached = lengths.cumsum(1)
-    wanted = reached[:, -1:] * torch.arange(count, device=polygons.device) / count
-    edge = torch.searchsorted(reached, wanted)
-    share = 1 - (reached.gather(1, edge) - wanted) / lengths.gather(1, edge)
-    edge = edge[..., None]
-    return polygons.take_along_dim(edge, 1) + share[..., None] * edges.take_along_dim(edge, 1)
+def resampling(places: Tensor, length: int) -> Tensor:
+    """Weights (windows, side, length) that read a row of cells at evenly spaced places.
 
-
-def _read(maps: Tensor, stride: int, images: Tensor, points: Tensor) -> Tensor:
-    """Bilinear samples of (images, rows, columns, channels) at (polygons, ..., 2) input pixels.
-
-    Unlike `grid_sample`, this takes any number of polygons from each image.
+    Where the places are further apart than the cells they average, and outside they give zero.
     """
-    _, rows, columns, channels = maps.shape
-    x, y = (points.flatten(1, -2) / stride - 0.5).unbind(2)
-    x, y = x.clamp(0, columns - 1.001), y.clamp(0, rows - 1.001)
-    right, below = x.frac(), y.frac()
-    corner = (images[:, None] * rows + y.long()) * columns + x.long()
-    corners = corner.reshape(-1, 1) + corner.new_tensor([0, 1, columns, columns + 1])
-    weights = [(1 - right) * (1 - below), right * (1 - below), (1 - right) * below, right * below]
-    samples = functional.embedding_bag(
-        corners,
-        maps.view(-1, channels),
-        per_sample_weights=torch.stack(weights, 2).view(-1, 4).to(maps.dtype),
-        mode="sum",
+    reach = (places[:, 1:2] - places[:, :1]).clamp(min=1)[..., None]
+    gaps = places[..., None] - 0.5 - torch.arange(length, device=places.device)
+    return (1 - gaps.abs() / reach).clamp(min=0) / reach
+
+
+def _cut(maps: Tensor, stride: int, images: Tensor, windows: Tensor, side: int) -> Tensor:
+    """Each window of its image's map at `side` by `side`, by matrix products.
+
+    On a processor these are several times faster than RoIAlign, above all backwards.
+    """
+    if len(maps) == 1 and not maps.requires_grad:
+        maps, windows = _surroundings(maps[0], stride, windows)
+        images = torch.arange(len(maps), device=maps.device)
+    places = sample_places(windows, side) / stride
+    channels, rows, columns = maps.shape[1:]
+    across, down = resampling(places[:, 0], columns), resampling(places[:, 1], rows)
+    counts = torch.bincount(images, minlength=len(maps)).tolist()
+    sources = maps.permute(0, 2, 3, 1).flatten(2)
+    strips = [
+        weights.flatten(0, 1) @ source
+        for weights, source in zip(down.split(counts), sources.unbind(), strict=True)
+    ]
+    by_column = torch.cat(strips).view(-1, side, columns, channels).transpose(1, 2).flatten(2)
+    cut = (across @ by_column).view(-1, side, side, channels)
+    return cut.permute(0, 3, 2, 1).contiguous(memory_format=torch.channels_last)
+
+
+def _surroundings(source: Tensor, stride: int, windows: Tensor) -> tuple[Tensor, Tensor]:
+    """A small map for each window, and the windows in them: a whole image's would be slow."""
+    whole = windows.new_tensor(source.shape[:0:-1])
+    # With room for the averaging, and in few sizes, since kernels are built for each.
+    needed = (windows[:, 1] - windows[:, 0]).amax(0) / stride * 1.15 + 4
+    size = (2 ** ((needed.log2() * 2).ceil() / 2)).ceil().minimum(whole)
+    corners = (windows.mean(1) / stride - size / 2).round().clamp(min=0).minimum(whole - size)
+    width, height = size.long().tolist()
+    cells = source.permute(1, 2, 0)
+    parts = [
+        cells[top : top + height, left : left + width] for left, top in corners.long().tolist()
+    ]
+    return torch.stack(parts).permute(0, 3, 1, 2), windows - corners[:, None] * stride
+
+
+def _polygon_maps(starts: Tensor, rays: Tensor, windows: Tensor, side: int) -> Tensor:
+    """How deep each cell lies in the polygon, and how near it is to the starting point."""
+    offsets = sample_places(windows, side) - starts[..., None]
+    x, y = offsets[:, 0, None, :], offsets[:, 1, :, None]
+    count = rays.shape[1]
+    turns = (torch.atan2(y, x) * (count / (2 * math.pi)) + count).flatten(1)
+    before, after = (rays.gather(1, (turns.long() + step) % count) for step in (0, 1))
+    lengths = torch.lerp(before, after, turns.frac()).view(-1, side, side)
+    distances, radius = torch.hypot(x, y), rays.mean(1)[:, None, None]
+    return torch.stack(
+        [(3 * (lengths - distances) / radius).tanh(), (-distances / radius).exp()], 1
     )
-    return samples.view(*points.shape[:-1], channels)

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from polarnext_app.cli import main
+from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_app.workflows.demo import demo_project
-from polarnext_app.workflows.prompts import adopt_checkpoint
 from polarnext_datasets.store.classes import classes_of
 from polarnext_datasets.store.images import count_by_status
 from polarnext_datasets.store.models import current_model

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from driving import SLOW
 from polarnext.geometry.outlines import to_shape
-from polarnext_app.workflows.prompts import adopt_checkpoint
+from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_datasets.store.statistics import untouched_shares
 from support import annotations_on, image_named
 

@@ -8,11 +8,11 @@ from pycocotools import mask as coco_mask
 
 from polarnext.geometry.masks import to_mask, trace_mask
 from polarnext.geometry.outlines import bridge_holes, overlapping_pairs, to_shape, unbridge_holes
-from polarnext.geometry.rays import edges_of, points_along, ray_crossings, ray_directions
+from polarnext.geometry.rays import edges_of, ray_crossings, ray_directions
 from polarnext.geometry.simplify import editable_shape
 from polarnext.geometry.views import View
 from polarnext_datasets.formats.rle import trace_rle
-from support import ring_shape, square
+from support import square
 
 masks = arrays(
     np.uint8, st.tuples(st.integers(1, 14), st.integers(1, 14)), elements=st.integers(0, 1)
@@ -62,13 +62,6 @@ def test_ray_zero_points_right_and_ray_nine_down():
     assert ray_directions(36)[[0, 9]] == pytest.approx(np.eye(2))
 
 
-def test_boundary_points_cover_every_ring_by_its_length():
-    shape = to_shape(ring_shape())
-    points = shapely.points(points_along(edges_of(shape), 110))
-    assert shapely.distance(points, shape.boundary).max() < 1e-9
-    assert (shapely.get_x(points) >= 100).sum() == 30
-
-
 def test_bridged_holes_stay_open_and_come_back():
     part = [square(0, 0, 100), square(10, 10, 20), square(12, 50, 5), square(60, 60, 30)]
     ring = bridge_holes(part)
@@ -97,7 +90,7 @@ def test_overlapping_pairs_go_by_iou():
 
 def test_an_editable_shape_is_simple_accurate_and_inside_the_image():
     circle = ray_directions(200) * 50 + (30, 60)
-    shape = editable_shape(circle, 200, 200)
+    shape = editable_shape(shapely.MultiPolygon([[circle]]), shapely.box(0, 0, 200, 200))
     wanted = shapely.Polygon(circle) & shapely.box(0, 0, 200, 200)
     assert shapely.get_num_coordinates(shape) < 40
     assert shape.bounds[0] == 0

@@ -12,7 +12,6 @@ from polarnext.inference.predictor import Predictor
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.encoders import FrozenEncoder
 from polarnext.networks.model import PolarNeXt
-from polarnext.networks.refiner import ContourRefiner, evenly_spaced
 from polarnext.recipes import RECIPES
 
 
@@ -56,14 +55,6 @@ def test_attention_by_head_computes_what_dinov2_does():
             model(pixels).last_hidden_state for model in (FrozenEncoder().meaning, plain)
         )
     assert torch.allclose(ours, theirs, atol=1e-3)
-
-
-def test_an_untrained_refiner_only_respaces_the_polygon():
-    polygon = torch.tensor([[[8.0, 8], [40, 8], [40, 40], [8, 40]]])
-    assert evenly_spaced(polygon, 8)[0, :3].tolist() == [[8, 8], [24, 8], [40, 8]]
-    detail = [torch.randn(1, 3, 64, 64), torch.randn(1, 32, 16, 16)]
-    refined = ContourRefiner(2)(detail, torch.tensor([0]), polygon.mean(1), polygon)[-1]
-    assert torch.allclose(refined.vertices, evenly_spaced(polygon, 64), atol=1e-3)
 
 
 @pytest.mark.parametrize(

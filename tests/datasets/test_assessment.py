@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from polarnext.records import Annotation, Proposal, new_id
+from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_app.workflows.assess import assess
 from polarnext_app.workflows.labels import import_file
 from polarnext_app.workflows.prelabel import prelabel
-from polarnext_app.workflows.prompts import adopt_checkpoint
 from polarnext_datasets.review.assessment.evaluation import Evaluation
 from polarnext_datasets.review.assessment.mirrors import mirrors_of
 from polarnext_datasets.review.assessment.mistakes import find_suspects

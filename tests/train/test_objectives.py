@@ -8,7 +8,6 @@ import torch
 from torch.autograd import gradcheck
 
 from polarnext.geometry.outlines import to_shape
-from polarnext.geometry.views import View
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.encoders import normalised_batch
 from polarnext.networks.model import PolarNeXt
@@ -30,9 +29,7 @@ BLOB = [[[30.0, 40, 90, 20, 150, 50, 120, 80, 140, 130, 70, 110, 40, 125]]]
 
 def targets_for(recipe, *objects):
     sample = Sample("a", Path("a"), 160, 160, list(objects))
-    return build_targets(
-        sample, View.of_whole(160, 160, 1), recipe, {1: 0}, np.random.default_rng(0)
-    )
+    return build_targets(sample, np.eye(3), (160, 160), recipe, {1: 0}, np.random.default_rng(0))
 
 
 def random_rays(count, dtype=torch.float32):

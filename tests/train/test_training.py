@@ -15,15 +15,15 @@ from polarnext.errors import UserError
 from polarnext.networks.model import PolarNeXt
 from polarnext.recipes import QUICK, RECIPES
 from polarnext.records import Proposal
-from polarnext_app.workflows.predict import evaluate, predict
+from polarnext_app.workflows.evaluate import evaluate
+from polarnext_app.workflows.predict import predict
 from polarnext_app.workflows.retrain import train_from_file
 from polarnext_datasets.exchange.splits import choose_splits, fingerprint
 from polarnext_datasets.formats.labels import LabelledObject
 from polarnext_train import budget, loop
-from polarnext_train.data.auto_settings import can_mirror
 from polarnext_train.data.samples import Sample
 from polarnext_train.evaluation.average_precision import average_precision
-from polarnext_train.evaluation.thresholds import best_threshold
+from polarnext_train.evaluation.thresholds import DEFAULT_THRESHOLD, best_threshold
 from polarnext_train.schedule import Schedule
 from support import paint_scenes, square, write_json
 
@@ -65,6 +65,7 @@ def test_held_out_images_are_judged_and_what_is_left_out_is_named(tmp_path):
     card = read_card(out)
     assert (card.trained_images, card.held_out_images) == (18, 2)
     assert card.held_out_ap is not None
+    assert ("polished by SAM" in account[1]) == (card.polish > 0)
     assert "not finished (1): 5.png" in account[2]
     assert "6.png" in account[3]
     assert any(step.seconds_left for step in progress)
@@ -134,14 +135,6 @@ def test_identical_frames_are_all_trained_on():
     assert set(choose_splits({str(n): 0 for n in range(50)}, {}).values()) == {"trained"}
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [("front_left_door", False), ("RightEye", False), ("bright leftovers", True)],
-)
-def test_classes_that_name_a_side_are_not_mirrored(name, expected):
-    assert can_mirror(["wheel", name]) is expected
-
-
 def dense_sample(count):
     objects = [LabelledObject(1, [[square(n % 15 * 12, n // 15 * 12, 10)]]) for n in range(count)]
     return Sample("a", Path("a"), 200, 200, objects)
@@ -163,4 +156,6 @@ def test_the_threshold_falls_between_right_and_wrong_proposals():
         for index, found in enumerate(everything.objects)
     ]
     sample = replace(everything, objects=everything.objects[:10])
-    assert 0.41 < best_threshold([sample], [proposals]) < 0.55
+    assert 0.41 < best_threshold([sample] * 10, [proposals] * 10) < 0.55
+    # A few objects are not enough to go all the way from the default.
+    assert DEFAULT_THRESHOLD < best_threshold([sample], [proposals]) < 0.41

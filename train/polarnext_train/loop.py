@@ -2,13 +2,11 @@
 
 import math
 import time
-from typing import Protocol
+from collections.abc import Callable
 
 import torch
 
-from polarnext.inference.runtime import Runtime
-from polarnext.networks.model import PolarNeXt
-from polarnext.recipes import Recipe
+from polarnext.inference.predictor import Predictor
 from polarnext.reporting import OnProgress, Progress
 from polarnext_train.budget import Budget
 from polarnext_train.data.batches import Batch
@@ -19,25 +17,17 @@ _SECONDS_BETWEEN_REPORTS = 0.25
 _CURVE_POINTS = 50
 
 
-class Batches(Protocol):
-    # The names of the images that have been in a batch.
-    seen: set[str]
-
-    def next_batch(self, progress: float) -> Batch: ...
-
-
 def run_steps(
-    model: PolarNeXt,
-    batches: Batches,
+    predictor: Predictor,
+    next_batch: Callable[[], Batch],
     *,
-    recipe: Recipe,
-    runtime: Runtime,
     budget: Budget,
     image_count: int,
     reserved_seconds: float,
     on_progress: OnProgress,
 ) -> tuple[int, list[tuple[float, float]]]:
     """Trains in place, leaving `reserved_seconds` of the budget. Returns steps and loss curve."""
+    model, recipe, runtime = predictor.model, predictor.card.recipe, predictor.runtime
     schedule = Schedule(model.train(), recipe)
     most_steps = math.ceil(budget.epochs * image_count / recipe.batch_size) if budget.epochs else 0
     seconds = max(budget.left - reserved_seconds, 1e-3)
@@ -45,7 +35,7 @@ def run_steps(
     curve: list[tuple[float, float]] = []
     recent: list[torch.Tensor] = []
     while progress < 1:
-        parts = losses(model, batches.next_batch(progress), recipe, runtime)
+        parts = losses(model, next_batch(), recipe, runtime)
         loss = torch.stack(list(parts.values())).sum()
         schedule.step(loss, progress)
         recent.append(loss.detach())

@@ -9,6 +9,8 @@ from polarnext.recipes import Recipe
 _DROPS = (8 / 12, 11 / 12)
 # A warm-up longer than this share of a run would waste a short one.
 _LONGEST_WARM_UP = 0.1
+_MUON_BOOST, _CLASS_BOOST = 2, 4
+_OUTPUT_WEIGHTS = ("head.classes.weight", "head.rays_and_quality.weight", "refiner.mask.weight")
 
 
 class Schedule:
@@ -20,20 +22,39 @@ class Schedule:
             for layer in model.modules()
             if isinstance(layer, torch.nn.Conv2d) and layer.bias is not None
         }
+        hidden = [
+            value
+            for name, value in model.named_parameters()
+            if recipe.optimiser == "muon" and value.requires_grad and value.dim() == 4
+            if name not in _OUTPUT_WEIGHTS
+        ]
+        # Muon takes matrices. Channels lie last in memory, so these are views of the kernels.
+        self._matrices = {kernel: _as_matrix(kernel.detach()) for kernel in hidden}
+        # The class layer is the only one that starts from nothing when a model continues.
+        fresh = list(model.head.classes.parameters()) if recipe.starter else []
+        others = [v for v in self._parameters if v not in {*self._matrices, *fresh}]
         groups = [
-            {"params": [value for value in self._parameters if value not in biases], "boost": 1},
+            {"params": fresh, "boost": _CLASS_BOOST},
+            {"params": [value for value in others if value not in biases], "boost": 1},
             {
-                "params": [value for value in self._parameters if value in biases],
+                "params": [value for value in others if value in biases],
                 "boost": 2,
                 "weight_decay": 0.0,
             },
         ]
         decay = recipe.weight_decay
-        self._optimiser = (
+        self._optimisers: list[torch.optim.Optimizer] = [
             torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
             if recipe.optimiser == "sgd"
             else torch.optim.AdamW(groups, weight_decay=decay, fused=True)
-        )
+        ]
+        if hidden:
+            matrices = [{"params": list(self._matrices.values()), "boost": _MUON_BOOST}]
+            self._optimisers.append(
+                torch.optim.Muon(
+                    matrices, weight_decay=decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+                )
+            )
         self.steps = 0
 
     def rate(self, progress: float) -> float:
@@ -45,12 +66,20 @@ class Schedule:
         return self._recipe.learning_rate * (0.1 + 0.9 * warmth) * decay
 
     def step(self, loss: torch.Tensor, progress: float) -> None:
-        for group in self._optimiser.param_groups:
-            group["lr"] = self.rate(progress) * group["boost"]
-        self._optimiser.zero_grad()
+        for value in self._parameters:
+            value.grad = None
         loss.backward()
         limit = self._recipe.gradient_limit
         # One overflowing batch must not ruin the weights.
         if torch.nn.utils.clip_grad_norm_(self._parameters, limit, foreach=True).isfinite():
-            self._optimiser.step()
+            for kernel, matrix in self._matrices.items():
+                matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+            for optimiser in self._optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = self.rate(progress) * group["boost"]
+                optimiser.step()
         self.steps += 1
+
+
+def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)

@@ -78,10 +78,13 @@ def evaluate(
     model: Model,
     labels: Labels,
     images: Annotated[Path, typer.Option(help="The folder of LABELS' images.")],
+    effort: Annotated[
+        bool, typer.Option("--effort", help="Instead, count a simulated annotator's actions.")
+    ] = False,
 ) -> None:
     """Report a model's mask AP."""
     with progress_shown() as show:
-        from polarnext_app.workflows.predict import evaluate
+        from polarnext_app.workflows.evaluate import evaluate, simulate_effort
 
-        _, account = evaluate(model, labels, images, show)
+        _, account = (simulate_effort if effort else evaluate)(model, labels, images, show)
     say(account)

@@ -1,4 +1,4 @@
-"""Starting the annotator, and who may log in to it."""
+"""Starting the annotator, checking its machine, and who may log in to it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +28,14 @@ def annotate(
     from polarnext_app.server.launching import run_annotator
 
     run_annotator(location, host, port, browser, login)
+
+
+@commands.command()
+def doctor() -> None:
+    """Report the device, the pretrained models and FiftyOne's database."""
+    from polarnext_app.workflows.doctor import examine
+
+    say(examine())
 
 
 @commands.command()

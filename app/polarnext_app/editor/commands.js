@@ -6,10 +6,10 @@ import { moveCamera } from './canvas/stage.js';
 import { notify } from './panels/notices.js';
 import { accept, chooseClass, remove } from './state/edits.js';
 import { undo } from './state/history.js';
-import { hasNewerModel, loadProposals, openImage } from './state/navigation.js';
+import { hasNewerModel, loadLookalikes, loadProposals, openImage } from './state/navigation.js';
 import { flush } from './state/outbox.js';
 import { offsetSelection } from './state/shaping.js';
-import { state, update, view } from './state/store.js';
+import { hasPolarModel, state, update, view } from './state/store.js';
 import { resizeBrush } from './tools/brush.js';
 import { closeDraft, discardDraft, isDrawing, takeBackVertex } from './tools/paths.js';
 import { deleteVertices, picked } from './tools/vertices.js';
@@ -18,14 +18,23 @@ import { deleteVertices, picked } from './tools/vertices.js';
 export function useTool(tool) {
   if (tool !== state.tool) closeDraft();
   picked.clear();
-  update({ tool, selection: tool === 'draw' ? [] : state.selection, hovered: null });
+  update({
+    tool,
+    selection: ['draw', 'region'].includes(tool) ? [] : state.selection,
+    hovered: null,
+  });
 }
 
 export function showNewProposals() {
   if (!hasNewerModel()) return;
   // Proposals are checked with the select tool, unless a polygon is under way.
-  if (!isDrawing()) useTool('select');
+  if (!isDrawing() && state.tool !== 'click') useTool('select');
   loadProposals();
+}
+
+export function showMoreLikeThese() {
+  closeDraft();
+  loadLookalikes();
 }
 
 export const confirm = () => (isDrawing() ? closeDraft() : accept(view.selection));
@@ -69,7 +78,7 @@ export function cycleRays() {
 
 export function cycleMaps() {
   if (state.map === 'none') update({ map: 'polarness' });
-  else update({ map: state.map === 'polarness' && state.overview?.model ? 'quality' : 'none' });
+  else update({ map: state.map === 'polarness' && hasPolarModel() ? 'quality' : 'none' });
 }
 
 export const fitImage = () => moveCamera(fit);

@@ -48,6 +48,7 @@ const GROUPS = {
     [['D'], 'Next image', commands.openFollowing, true],
     [['S'], 'Skip this image', skip],
     [['G'], "Get a newer model's proposals", commands.showNewProposals],
+    [['Shift+G'], 'More like these objects', commands.showMoreLikeThese],
     [['Y'], 'Approve', () => review()],
     [['W'], 'Send back with a comment', askWhySentBack],
     [['U'], "This image's history", showHistory],

@@ -3,10 +3,11 @@
 /** @typedef {[number, number]} Point */
 /** @typedef {number[][][]} Outline Parts, each of rings, each of x0, y0, x1, y1, ... */
 /** @typedef {'new' | 'started' | 'finished' | 'approved' | 'rework' | 'skipped'} Status */
-/** @typedef {'select' | 'draw' | 'redraw' | 'brush' | 'tips' | 'split' | 'hole' | 'part'} ToolName */
+/** @typedef {'select' | 'click' | 'region' | 'draw' | 'redraw' | 'brush' | 'tips' | 'split' | 'hole' | 'part'} ToolName */
 /** @typedef {{name: string, kind: 'checkbox' | 'choice' | 'text', choices: string[]}} Attribute */
 /** @typedef {{name: string, colour: string, attributes: Attribute[]}} ObjectClass */
 /** @typedef {{outline: Outline, model: number | null}} Rejection */
+/** @typedef {{box: number[]}} Region A finished rectangle: left, top, right and bottom. */
 /** @typedef {{x: number, y: number, quality: number, rays: number[]}} StartingPoint */
 
 /**
@@ -40,7 +41,7 @@
  */
 /**
  * @typedef {RecordChange<'annotation', Annotation> | RecordChange<'rejection', Rejection>
- *   | RecordChange<'class', ObjectClass> | StatusChange} Change
+ *   | RecordChange<'region', Region> | RecordChange<'class', ObjectClass> | StatusChange} Change
  */
 /** @typedef {{id: string, kind: string, base_revision: number, changes: Change[]}} Operation */
 /** @typedef {{revision: number, stale: boolean}} Receipt */
@@ -50,6 +51,7 @@
  * @property {{id: number, path: string, status: Status, comment: string, revision: number}} image
  * @property {Record<string, Annotation>} annotations
  * @property {Record<string, Rejection>} rejections
+ * @property {Record<string, Region>} regions
  * @property {{position: number, previous: number | null, following: number | null,
  *   to_do: number[], to_review: number | null}} neighbours
  * @property {string[]} company
@@ -60,6 +62,12 @@
  * @property {number | null} model_id
  * @property {Record<string, Proposal>} proposals
  * @property {Record<string, string[]>} answers
+ * @property {number | null} threshold
+ */
+
+/**
+ * @typedef {{id: number, recipe: string, polar: boolean, class_ids: string[],
+ *   trained_images: number, held_out_images: number, held_out_ap: number | null}} ModelSummary
  */
 
 /**
@@ -71,9 +79,10 @@
  * @property {{name: string, reviewer: boolean}} person
  * @property {Record<string, ObjectClass>} classes
  * @property {string[]} palette
- * @property {{id: number, recipe: string, class_ids: string[], score_threshold: number,
- *   trained_images: number, held_out_images: number, held_out_ap: number | null} | null} model
- * @property {{id: string, state: 'running' | 'done' | 'failed' | 'cancelled', account: string[],
+ * @property {ModelSummary | null} model
+ * @property {{automatic: boolean, approved_only: boolean}} learning
+ * @property {{id: string, automatic: boolean, account: string[],
+ *   state: 'running' | 'done' | 'failed' | 'cancelled',
  *   progress: {stage: string, fraction: number, seconds_left: number | null}} | null} job
  */
 
@@ -81,7 +90,7 @@
 
 /**
  * What one of the page's Gradio buttons did.
- * @typedef {{lines: string[], failed?: boolean, download?: boolean, link?: string,
+ * @typedef {{lines: string[], failed?: boolean, link?: string,
  *   project?: string, proposals?: boolean}} Outcome
  */
 

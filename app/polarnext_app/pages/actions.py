@@ -9,10 +9,9 @@ import gradio as gr
 from pandas import DataFrame
 
 from polarnext.errors import UserError
-from polarnext.records import FINISHED_STATUSES
 from polarnext_app.pages.progress import plot_data
 from polarnext_app.server.workspace import Workspace
-from polarnext_datasets.store.images import count_by_status
+from polarnext_datasets.store.coverage import finished_work
 from polarnext_datasets.store.project import Location
 
 # editor/types.js lists the keys.
@@ -58,8 +57,7 @@ class Actions:
 
     @_explained
     def train(self, key: str, minutes: float) -> Outcome:
-        counts = count_by_status(self._workspace.project(key))
-        if not any(counts[status] for status in FINISHED_STATUSES):
+        if not finished_work(self._workspace.project(key)):
             raise UserError("There is no finished image to train on; finish one first.")
         self._jobs.start_training(self._location(key), minutes)
         return {"lines": []}
@@ -72,7 +70,7 @@ class Actions:
     @_explained
     def load_checkpoint(self, key: str, upload: str, request: gr.Request) -> Outcome:
         location, author = self._location(key), request.state.person.name
-        adopt = functools.partial(self._jobs.prompt, "adopt_checkpoint", location)
+        adopt = functools.partial(self._jobs.prompt, "adopting:adopt_checkpoint", location)
         return {"lines": _by_its_name(upload, lambda file: adopt(file, author)), "proposals": True}
 
     def plots(self, key: str) -> list[DataFrame]:

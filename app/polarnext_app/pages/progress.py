@@ -7,7 +7,7 @@ from polarnext_datasets.store.classes import classes_of
 from polarnext_datasets.store.images import count_by_status
 from polarnext_datasets.store.models import all_models
 from polarnext_datasets.store.project import Project
-from polarnext_datasets.store.statistics import count_by_class, untouched_shares
+from polarnext_datasets.store.statistics import actions_per_object, count_by_class, untouched_shares
 
 _MOST_CLASSES, _MOST_CURVES, _HEIGHT = 20, 5, 270
 
@@ -17,13 +17,14 @@ def build_plots() -> list[gr.BarPlot | gr.LinePlot]:
     with gr.Row():
         statuses = _bars("Images by status", "status", "images")
         classes = _bars(f"Objects in the {_MOST_CLASSES} largest classes", "class", "objects")
-    with gr.Row():
         curves = gr.LinePlot(
             x="seconds", y="loss", color="model", title="Training loss", height=_HEIGHT, buttons=[]
         )
+    with gr.Row():
         scores = _bars("Held-out mask AP, from 15 finished images", "model", "AP")
         untouched = _bars("Proposals accepted untouched", "model", "per cent")
-    return [statuses, classes, curves, scores, untouched]
+        actions = _bars("Actions per finished object", "model", "actions")
+    return [statuses, classes, curves, scores, untouched, actions]
 
 
 def plot_data(project: Project) -> list[DataFrame]:
@@ -44,6 +45,10 @@ def plot_data(project: Project) -> list[DataFrame]:
         ],
         ("model", "per cent"): [
             (f"v{key}", round(100 * share, 1)) for key, share in untouched_shares(project).items()
+        ],
+        ("model", "actions"): [
+            (f"v{key}" if key else "none", round(count, 1))
+            for key, count in actions_per_object(project).items()
         ],
     }
     return [DataFrame(rows, columns=list(columns)) for columns, rows in tables.items()]

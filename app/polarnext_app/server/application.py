@@ -16,7 +16,7 @@ from polarnext.errors import UserError
 from polarnext_app.pages.annotator import mount_page
 from polarnext_app.server import login
 from polarnext_app.server.guards import Guard
-from polarnext_app.server.routes import exchange, geometry, images, model, project, review
+from polarnext_app.server.routes import exchange, geometry, images, learning, model, project, review
 from polarnext_app.server.workspace import UnknownProjectError, Workspace
 from polarnext_app.terminal import say
 from polarnext_datasets.store.edit_log import ConflictError
@@ -45,7 +45,7 @@ def create_application(workspace: Workspace) -> FastAPI:
     application.add_middleware(Guard, workspace=workspace)
     application.add_exception_handler(UserError, _explain)
     application.add_exception_handler(RequestValidationError, _explain)
-    for routes in (project, images, model, geometry, exchange, review):
+    for routes in (project, images, model, learning, geometry, exchange, review):
         application.include_router(routes.router, prefix="/editor-api")
     if workspace.shared:
         application.include_router(login.router)

@@ -79,12 +79,12 @@ def _require_people(location: Location | None) -> None:
 
 
 def _open_demo(workspace: Workspace) -> None:
-    from polarnext_app.workflows.demo import TRAINING_MINUTES, demo_project
+    from polarnext_app.workflows.demo import demo_project
 
     location = demo_project()
     workspace.open(location)
-    if not current_model(workspace.project(workspace.latest_key)):
-        workspace.scheduler.start_training(location, TRAINING_MINUTES)
+    # Before the page asks, so that training loads while Gradio does.
+    workspace.scheduler.train_if_due(workspace.project(workspace.latest_key))
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -47,7 +47,7 @@ class Workspace:
             self._projects[key] = Project(location)
         self.latest_key = key
         if current_model(self._projects[key]):
-            self.scheduler.prepare("warm_up", location)
+            self.scheduler.prepare("proposing:warm_up", location)
         return notes.lines()
 
     def project(self, key: str) -> Project:

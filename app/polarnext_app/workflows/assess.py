@@ -24,11 +24,13 @@ from polarnext_datasets.review.assessment.views import save_views
 from polarnext_datasets.review.documents import Documents
 from polarnext_datasets.review.names import ClassNames
 from polarnext_datasets.store.annotations import annotations_of
-from polarnext_datasets.store.models import StoredModel, all_models
-from polarnext_datasets.store.project import Location
+from polarnext_datasets.store.models import StoredModel, all_models, current_model_id
+from polarnext_datasets.store.project import Location, Project
 from polarnext_datasets.store.proposals import proposals_of
 
 _CROSS_CHECK = "cross_check"
+# Automatic training makes dozens, and each has to look at every finished image.
+_MOST_MODELS = 3
 
 
 def assess(
@@ -41,7 +43,7 @@ def assess(
             return ["FiftyOne has no image of this project to assess."]
         findings = Findings(project, notes, on_progress)
         job = _Assessment(dataset, mirrors, findings)
-        models = [model for model in all_models(project)[::-1] if model.checkpoint.is_file()]
+        models = _latest_models(project)
         fields = [f"model_{model.id}" for model in models]
 
         def show_so_far() -> None:
@@ -59,8 +61,8 @@ def assess(
         for model, field in zip(models[1:], fields[1:], strict=True):
             job.evaluate(model, field)
             show_so_far()
-        checkpoints = [model.checkpoint.stem for model in models] + [fold.name for fold in folds]
-        findings.keep_only([EMBEDDING_NAME, *checkpoints])
+        checkpoints = [model.checkpoint.stem for model in models if model.checkpoint]
+        findings.keep_only([EMBEDDING_NAME, *checkpoints, *(fold.name for fold in folds)])
     alike = sum(len(group) for group in groups if len(group) > 1)
     mistakes = (
         f"likely mistakes ranked on {counted(ranked, 'image')}"
@@ -74,6 +76,13 @@ def assess(
     return [summary, *notes.lines()]
 
 
+def _latest_models(project: Project) -> list[StoredModel]:
+    """The one that proposes comes first."""
+    chosen = current_model_id(project)
+    trained = [one for one in all_models(project) if one.checkpoint and one.checkpoint.is_file()]
+    return sorted(trained, key=lambda one: (one.id != chosen, -one.id))[:_MOST_MODELS]
+
+
 class _Assessment:
     def __init__(self, dataset: fo.Dataset, mirrors: list[Mirror], findings: Findings) -> None:
         self._project, self._dataset, self._mirrors = findings.project, dataset, mirrors
@@ -82,6 +91,7 @@ class _Assessment:
         self._uncertainty: dict[str, float] = {}
 
     def evaluate(self, model: StoredModel, field: str) -> None:
+        assert model.checkpoint
         evaluation = Evaluation(self._dataset, field, self._names)
         finished = [mirror for mirror in self._mirrors if mirror.finished]
         self._judge(model.checkpoint, model.class_ids, finished, evaluation)

@@ -7,11 +7,14 @@ from polarnext.errors import UserError
 from polarnext.recipes import QUICK
 from polarnext.records import Record, derived_id, new_id
 from polarnext.reporting import Notes, OnProgress, Progress
+from polarnext_app.workflows.retrain import gaps_of
 from polarnext_datasets.exchange.exporting import finished_labels
 from polarnext_datasets.review.assessment.mirrors import Mirror
 from polarnext_datasets.store.coco_ids import class_ids_by_category
+from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.project import Project
 from polarnext_train.budget import Budget
+from polarnext_train.context import Context
 from polarnext_train.trainer import train
 
 FEWEST_IMAGES = 10
@@ -19,6 +22,8 @@ _MINUTES_PER_IMAGE, _LEAST_MINUTES, _MOST_MINUTES = 0.02, 2.0, 10.0
 # The models are trained again once the finished images are this many times what they saw.
 _OUTGROWN = 1.5
 _UNTRAINED = "Could not train the models that look for mistakes"
+# Mistakes show in rough outlines too, and SAM would take a second an image.
+_RECIPE = QUICK.model_copy(update={"polish": False})
 _SETTING = _FOLDER = "cross_check"
 
 
@@ -97,9 +102,10 @@ def _train(
         dataclasses.replace(labels, images=images),
         project.location.images,
         fold.checkpoint(project),
-        recipe=QUICK,
+        recipe=_RECIPE,
         budget=Budget(QUICK, minutes),
         notes=Notes(),
+        context=Context(gaps=gaps_of(project), decoding=decoding_of(project)),
         on_progress=report,
     ).card
     if card.trained_images < len(half) / 2:

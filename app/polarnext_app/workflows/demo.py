@@ -10,8 +10,6 @@ from polarnext_datasets.exchange.importing import import_labels
 from polarnext_datasets.store.project import Location
 
 FINISHED_IMAGES = 6
-# Short enough for proposals within a minute of starting, with loading on top.
-TRAINING_MINUTES = 40 / 60
 
 
 def demo_project() -> Location:

@@ -114,6 +114,11 @@ def _contents(
 
 
 def finished_labels(project: Project, notes: Notes, approved_only: bool = False) -> LabelSet:
+    return labels_of(project, _APPROVED if approved_only else FINISHED, notes)
+
+
+def labels_of(project: Project, condition: str, notes: Notes) -> LabelSet:
+    """Of the images that meet the SQL condition, each marked as finished."""
     with project.transaction():
         number_rows(project, "classes", "NOT deleted")
         names = classes_of(project)
@@ -122,7 +127,7 @@ def finished_labels(project: Project, notes: Notes, approved_only: bool = False)
             for row in project.run("SELECT * FROM classes WHERE NOT deleted ORDER BY rowid")
         }
         images = []
-        for image in all_images(project, _APPROVED if approved_only else FINISHED):
+        for image in all_images(project, condition):
             try:
                 size = size_of(project, image)
             except UserError as error:

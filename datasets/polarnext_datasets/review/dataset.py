@@ -9,6 +9,7 @@ from pathlib import Path
 
 import fiftyone as fo
 from fiftyone.core.config import FiftyOneConfigError
+from fiftyone.core.odm import get_db_conn
 from fiftyone.core.service import ServiceException
 from pymongo.errors import PyMongoError
 
@@ -38,6 +39,11 @@ def database_explained() -> Iterator[None]:
             "FiftyOne's database is not available; start MongoDB 6.0 or newer and set "
             "FIFTYONE_DATABASE_URI to its address, such as mongodb://localhost:27017."
         ) from error
+
+
+def database_version() -> str:
+    with database_explained():
+        return get_db_conn().client.server_info()["version"]
 
 
 def open_dataset(project: Project) -> fo.Dataset:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from polarnext.errors import UserError
-from polarnext.records import Annotation, ObjectClass, Record, Rejection, Status
+from polarnext.records import Annotation, ObjectClass, Record, Region, Rejection, Status
 from polarnext_datasets.store.images import image_by_id
 from polarnext_datasets.store.operations import (
     AnnotationChange,
@@ -16,10 +16,16 @@ from polarnext_datasets.store.operations import (
 )
 from polarnext_datasets.store.project import Project
 
-_TABLES = {"annotation": "annotations", "rejection": "rejections", "class": "classes"}
+_TABLES = {
+    "annotation": "annotations",
+    "rejection": "rejections",
+    "region": "regions",
+    "class": "classes",
+}
 _RECORDS: dict[str, type[Record]] = {
     "annotation": Annotation,
     "rejection": Rejection,
+    "region": Region,
     "class": ObjectClass,
 }
 _STATUS_AFTER_EDIT = {

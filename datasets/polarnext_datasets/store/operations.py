@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from polarnext.records import Annotation, Id, ObjectClass, Record, Rejection, Status, new_id
+from polarnext.records import Annotation, Id, ObjectClass, Record, Region, Rejection, Status, new_id
 
-# In these three, a `before` of None creates and an `after` of None deletes.
+# In these four, a `before` of None creates and an `after` of None deletes.
 
 
 class AnnotationChange(Record):
@@ -23,6 +23,14 @@ class RejectionChange(Record):
     image_id: int
     before: Rejection | None = None
     after: Rejection | None = None
+
+
+class RegionChange(Record):
+    entity: Literal["region"] = "region"
+    id: Id
+    image_id: int
+    before: Region | None = None
+    after: Region | None = None
 
 
 class ClassChange(Record):
@@ -45,7 +53,7 @@ class StatusChange(Record):
     comment: Annotated[str, StringConstraints(max_length=2000)] = ""
 
 
-RecordChange = AnnotationChange | RejectionChange | ClassChange
+RecordChange = AnnotationChange | RejectionChange | RegionChange | ClassChange
 Change = Annotated[RecordChange | StatusChange, Field(discriminator="entity")]
 
 

@@ -6,10 +6,13 @@ from polarnext.geometry.outlines import overlapping_pairs, to_shape
 from polarnext.records import Proposal, new_id
 from polarnext_datasets.store.annotations import annotations_of, rejections_of
 from polarnext_datasets.store.classes import current_class_ids
+from polarnext_datasets.store.models import current_model_id
 from polarnext_datasets.store.project import Project
 
 # From this overlap, two outlines are the same object. Objects of different classes may nest.
 _SAME_OBJECT, _SAME_OBJECT_IN_ANOTHER_CLASS = 0.5, 0.7
+_BOX = "model_id IS NULL AND json_extract(value, '$.box_only')"
+WITH_BOXES = f"id IN (SELECT image_id FROM proposals WHERE {_BOX})"
 
 
 def proposals_of(project: Project, image_id: int) -> dict[str, Proposal]:
@@ -31,9 +34,8 @@ def store_proposals(
     """Replaces an earlier model's proposals. Imported ones stay, and are not doubled."""
     with project.transaction():
         # Two workers may reach one image; the first keeps the ids that a page already shows.
-        if (
-            project.value("SELECT proposed_by FROM images WHERE id = ?", image_id) or 0
-        ) >= model_id:
+        proposed_by = project.value("SELECT proposed_by FROM images WHERE id = ?", image_id)
+        if model_id == proposed_by or model_id != current_model_id(project):
             return
         project.run("DELETE FROM proposals WHERE image_id = ? AND model_id IS NOT NULL", image_id)
         imported = [to_shape(found.outline) for found in proposals_of(project, image_id).values()]
@@ -53,6 +55,16 @@ def add_proposal(
     return bool(
         project.run("INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?) RETURNING 1", *row)
     )
+
+
+def replace_proposal(project: Project, proposal_id: str, proposal: Proposal) -> None:
+    update = "UPDATE proposals SET value = ? WHERE id = ?"
+    project.run(update, proposal.model_dump_json(), proposal_id)
+
+
+def has_boxes(project: Project, image_id: int) -> bool:
+    """Whether imported boxes still wait for their outlines."""
+    return bool(project.value(f"SELECT 1 FROM proposals WHERE image_id = ? AND {_BOX}", image_id))
 
 
 def answers_to(

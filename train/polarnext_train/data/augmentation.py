@@ -1,17 +1,32 @@
 """An endless, shuffled supply of varied views of the training images."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+import math
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
+import shapely
 
+from polarnext.geometry.outlines import Points
 from polarnext.geometry.views import View
 from polarnext.images import Pixels, read_image
+from polarnext.networks.encoders import MEAN_COLOUR
 from polarnext.recipes import Recipe
+from polarnext.records import derived_id
 from polarnext_train.data.samples import Sample
 from polarnext_train.data.targets import Targets, build_targets
 
-_ZOOM_RANGE = (0.65, 1.35)
+WINDOW_SIDE = 384
+# Mostly smaller than in prediction: a crop then holds more objects, and small ones are found.
+_ZOOM_RANGE = (0.56, 1.25)
+_SLIGHT_TURN_DEGREES = 8
+_OBJECT_WINDOW_SHARE = 0.85
+# A large image is slow to decode, so each visit cuts several windows from it.
+_MOST_WINDOWS_PER_VISIT = 12
+_MOST_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -21,24 +36,114 @@ class TrainingView:
     targets: Targets
 
 
+@dataclass(frozen=True)
+class Freedoms:
+    """What may be done to an image without making its labels wrong."""
+
+    mirror: bool = True
+    turn: bool = False
+
+
 def training_views(
     samples: list[Sample],
     recipe: Recipe,
     class_indices: Mapping[int, int],
-    mirror: bool,
-    random: np.random.Generator,
+    freedoms: Freedoms,
+    seed: int,
+    known: Container[str] = (),
 ) -> Iterator[TrainingView]:
-    """Each image comes once before any comes again, and is mirrored every other time."""
-    mirrored = random.integers(2, size=len(samples)).astype(bool)
-    while True:
-        mirrored = ~mirrored
-        for index in random.permutation(len(samples)):
-            sample = samples[index]
+    """In rounds through all images; those with rare classes come more than once a round.
+
+    Images that an earlier model has `known` come last in each.
+    An image's views depend on no other image, so a later run finds them in the feature cache.
+    """
+    rarities = _rarities(samples) if recipe.automatic else {}
+    visits = [
+        (sample, repeat)
+        for sample in samples
+        for repeat in range(
+            max((rarities.get(o.category_id, 1) for o in sample.objects), default=1)
+        )
+    ]
+    for turn in itertools.count():
+        keyed = {derived_id(seed, turn, repeat, sample.name): sample for sample, repeat in visits}
+        for key, sample in sorted(keyed.items(), key=lambda pair: (pair[1].name in known, pair[0])):
+            random = np.random.default_rng(int(key, 16))
             scale = recipe.scale_for(sample.width, sample.height)
             if recipe.automatic:
                 scale *= float(np.exp(random.uniform(*np.log(_ZOOM_RANGE))))
-            flip = mirror and bool(mirrored[index])
-            view = View.of_whole(sample.width, sample.height, scale, flip)
-            pixels = view.render(read_image(sample.path, min(view.width, view.height)))
-            targets = build_targets(sample, view, recipe, class_indices, random)
-            yield TrainingView(sample.name, pixels, targets)
+            flip = freedoms.mirror and random.random() < 0.5
+            whole = View.of_whole(sample.width, sample.height, scale, flip)
+            source = read_image(sample.path, min(whole.width, whole.height), sample.decoding)
+            cuts: Iterable[tuple[Pixels, Points]]
+            if recipe.automatic:
+                cuts = _windows(sample, source, whole, freedoms.turn, random)
+            else:
+                cuts = [(whole.render(source), whole.matrix)]
+            for pixels, matrix in cuts:
+                size = pixels.shape[1], pixels.shape[0]
+                targets = build_targets(sample, matrix, size, recipe, class_indices, random)
+                yield TrainingView(sample.name, pixels, targets)
+
+
+def _rarities(samples: list[Sample]) -> dict[int, int]:
+    """By category: how often a round shows the images that have it."""
+    images = Counter(key for one in samples for key in {o.category_id for o in one.objects})
+    commonest = max(images.values(), default=1)
+    return {key: min(round(math.sqrt(commonest / n)), _MOST_REPEATS) for key, n in images.items()}
+
+
+def _windows(
+    sample: Sample, source: Pixels, whole: View, turn: bool, random: np.random.Generator
+) -> Iterator[tuple[Pixels, Points]]:
+    """Turned and tinted windows of the view, each with the affine matrix from the image to it."""
+    # Shrinking needs the averaging of a resize. Enlarging is left to each window.
+    base = whole if whole.scale < 1 else View.of_whole(sample.width, sample.height, 1)
+    source = base.render(source)
+    size = np.array([whole.width, whole.height])
+    window = np.minimum(size + -size % 16, WINDOW_SIDE)
+    count = math.ceil(size.prod() / WINDOW_SIDE**2 / 5)
+    for _ in range(min(count, _MOST_WINDOWS_PER_VISIT)):
+        focus = whole.to_view(_focus(sample, random)) + random.uniform(-0.3, 0.3, 2) * window
+        centre = np.clip(focus, np.minimum(window, size) / 2, size - np.minimum(window, size) / 2)
+        degrees = _degrees(turn, random)
+        turning = np.vstack([cv2.getRotationMatrix2D(centre.tolist(), degrees, 1), (0, 0, 1)])
+        turning[:2, 2] += window / 2 - centre
+        matrix = turning @ whole.matrix
+        pixels = _warped(source, matrix @ np.linalg.inv(base.matrix), window)
+        yield _tinted(pixels, random), matrix
+
+
+def _degrees(freely: bool, random: np.random.Generator) -> float:
+    """Half of the windows keep their pixels' grid."""
+    if random.random() < 0.5:
+        return 90 * int(random.integers(4)) if freely else 0
+    return random.uniform(-1, 1) * (180 if freely else _SLIGHT_TURN_DEGREES)
+
+
+def _focus(sample: Sample, random: np.random.Generator) -> Points:
+    """Usually an object, the rarer classes more often; otherwise any finished place."""
+    area = sample.gaps.finished_area or shapely.box(0, 0, sample.width, sample.height)
+    if sample.shapes and random.random() < _OBJECT_WINDOW_SHARE:
+        counts = Counter(found.category_id for found, _ in sample.shapes)
+        weights = np.array([counts[found.category_id] ** -0.5 for found, _ in sample.shapes])
+        _, shape = sample.shapes[random.choice(len(weights), p=weights / weights.sum())]
+        return shapely.get_coordinates(shape.centroid)[0]
+    part = random.choice(shapely.get_parts(area))
+    return random.uniform(part.bounds[:2], part.bounds[2:])
+
+
+def _warped(source: Pixels, matrix: Points, size: np.ndarray) -> Pixels:
+    # OpenCV counts from pixel centres, and we from corners.
+    centred = matrix[:2].copy()
+    centred[:, 2] += centred[:, :2].sum(1) / 2 - 0.5
+    return np.asarray(
+        cv2.warpAffine(source, centred, size.tolist(), borderValue=MEAN_COLOUR), np.uint8
+    )
+
+
+def _tinted(pixels: Pixels, random: np.random.Generator) -> Pixels:
+    """Brightness and contrast only: a hue may be what tells two classes apart."""
+    gamma, gain = np.exp(random.uniform(-0.25, 0.25, 2))
+    table = (255 * gain * (np.arange(256) / 255) ** gamma).clip(0, 255).astype(np.uint8)
+    return np.asarray(cv2.LUT(pixels, table), np.uint8)

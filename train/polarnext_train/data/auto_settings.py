@@ -3,27 +3,72 @@
 import math
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby, islice
 
+import cv2
+import numpy as np
+import shapely
 import torch
 
+from polarnext.inference.duplicates import ClassPair, nested_pairs
 from polarnext.inference.runtime import Runtime
+from polarnext.inference.tiling import TILE_SIDE
 from polarnext.networks.model import PolarNeXt
 from polarnext.recipes import Recipe
-from polarnext_train.data.samples import Sample, typical_object_size
+from polarnext_datasets.formats.labels import LabelledObject
+from polarnext_train.data.augmentation import Freedoms
+from polarnext_train.data.samples import Sample
 
-# A typical object should span about four of DINOv2's patches.
-_OBJECT_PIXELS = 60
-_SMALLEST_SIDE, _LARGEST_SIDE = 352, 704
+# In input pixels: what the median object should span, and the one at the lower quartile.
+_MEDIAN_PIXELS, _SMALL_PIXELS = 70, 46
+_SMALLEST_SIDE = 448
+# Enlarging shows the encoder more but adds no detail, so it goes only part of the way.
+_ENLARGING_POWER, _LARGEST_SCALE = 0.7, 2.5
+# An image is enlarged only to about this many pixels.
+_MOST_ENLARGED_PIXELS = 4e6
+# Objects below this share of their image are of the kind that satellites and microscopes see.
+_TINY_SHARE = 0.05
+# Tiles overlap by more than the largest object, and by at least this many input pixels.
+_LEAST_OVERLAP = 128
+_MOST_MEASURED_OBJECTS = 3000
+# How far the objects of a class may agree on a direction, from 0 to 1, and still be turned.
+_MOST_ALIGNMENT = 0.4
+_SIDES, _DIRECTIONS = {"left", "right"}, {"up", "down", "upper", "lower", "top", "bottom"}
 # Below this many steps a network that trains its encoder learns next to nothing.
 _FEWEST_STEPS = 300
 _TRIAL_SIDE = 128
 
 
-def fit_side_to_objects(recipe: Recipe, samples: list[Sample]) -> Recipe:
-    side = _OBJECT_PIXELS / typical_object_size(samples)
-    side = round(min(max(side, _SMALLEST_SIDE), _LARGEST_SIDE) / 32) * 32
-    return recipe.model_copy(update={"short_side": side, "long_side": side})
+def fit_scale_to_objects(recipe: Recipe, samples: list[Sample]) -> Recipe:
+    """One scale for all images, or one side: whichever makes the objects more alike in size."""
+    sizes, sides, areas = np.array(
+        [
+            (math.sqrt(shape.area), max(sample.width, sample.height), sample.width * sample.height)
+            for sample, _, shape in _objects(samples)
+        ]
+    ).T
+    side = float(np.median(sides))
+    gain = np.log(sizes / sides).std() - np.log(sizes).std()
+    fixed = gain > 0.03 or (gain > -0.1 and np.median(sizes / sides) < _TINY_SHARE)
+    small, median = np.percentile(sizes if fixed else sizes / sides * side, (25, 50))
+    scale = math.sqrt(_SMALL_PIXELS / small * _MEDIAN_PIXELS / median)
+    if scale > 1:
+        room = math.sqrt(_MOST_ENLARGED_PIXELS / np.median(areas))
+        scale = max(min(scale**_ENLARGING_POWER, _LARGEST_SCALE, room), 1)
+    side = max(round(side * scale / 32) * 32, _SMALLEST_SIDE)
+    fixed_scale = round(side / float(np.median(sides)), 3) if fixed else None
+    recipe = recipe.model_copy(
+        update={"short_side": side, "long_side": side, "fixed_scale": fixed_scale}
+    )
+    spans = [
+        np.ptp(np.reshape(shape.bounds, (2, 2)), axis=0).max()
+        * recipe.scale_for(one.width, one.height)
+        for one, _, shape in _objects(samples)
+    ]
+    overlap = np.clip(1.25 * max(spans), _LEAST_OVERLAP, TILE_SIDE / 2)
+    return recipe.model_copy(update={"tile_overlap": int(overlap)})
 
 
 def fit_side_to_time(recipe: Recipe, model: PolarNeXt, runtime: Runtime, seconds: float) -> Recipe:
@@ -44,7 +89,42 @@ def fit_side_to_time(recipe: Recipe, model: PolarNeXt, runtime: Runtime, seconds
     return recipe.model_copy(update=sides)
 
 
-def can_mirror(class_names: Iterable[str]) -> bool:
-    """Not when a class names a side: the mirror image of a left door is a right one."""
-    words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) for name in class_names)
-    return not any(word.lower() in ("left", "right") for name in words for word in name)
+def freedoms_for(class_names: Iterable[str], samples: list[Sample]) -> Freedoms:
+    """The mirror image of a left door is a right one, and people rarely stand on their heads."""
+    spelt = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) for name in class_names)
+    words = {word.lower() for name in spelt for word in name}
+    upright = bool(words & (_SIDES | _DIRECTIONS)) or _alignment(samples) > _MOST_ALIGNMENT
+    return Freedoms(mirror=not words & _SIDES, turn=not upright)
+
+
+def _alignment(samples: list[Sample]) -> float:
+    """How far each class's objects are long in one direction: 1 if all are, near 0 if at random."""
+    elongations: dict[int, list[complex]] = defaultdict(list)
+    for _, found, shape in _objects(samples):
+        hull = shapely.get_coordinates(shape.convex_hull).astype(np.float32)
+        moments = cv2.moments(hull - hull[0])
+        across, down, slanted = moments["mu20"], moments["mu02"], moments["mu11"]
+        elongation = complex(across - down, 2 * slanted) / max(across + down, 1e-9)
+        elongations[found.category_id].append(elongation)
+    agreed = sum(abs(sum(group)) for group in elongations.values())
+    return agreed / max(sum(abs(one) for group in elongations.values() for one in group), 1e-9)
+
+
+def _objects(samples: list[Sample]) -> list[tuple[Sample, LabelledObject, shapely.MultiPolygon]]:
+    """The first few thousand, which tell enough."""
+    objects = (
+        (sample, found, shape)
+        for sample in samples
+        for found, shape in sample.shapes
+        if not found.crowd
+    )
+    return list(islice(objects, _MOST_MEASURED_OBJECTS))
+
+
+def nesting_classes(samples: list[Sample], category_ids: list[int]) -> list[ClassPair]:
+    """The pairs of classes, by index, whose objects lie on each other somewhere in the labels."""
+    pairs: set[ClassPair] = set()
+    for _, group in groupby(_objects(samples), lambda entry: entry[0].name):
+        _, objects, shapes = zip(*group, strict=True)
+        pairs |= nested_pairs(shapes, [category_ids.index(found.category_id) for found in objects])
+    return sorted(pairs)

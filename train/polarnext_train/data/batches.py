@@ -25,10 +25,11 @@ def crop_targets(targets: Targets, left: int, top: int, side: int) -> Targets:
     corner = torch.tensor([left, top], dtype=torch.float32)
     objects, moved = targets.objects, targets.candidates.points - corner
     return Targets(
-        replace(objects, boxes=objects.boxes - corner, boundaries=objects.boundaries - corner),
+        replace(objects, boxes=objects.boxes - corner),
         replace(targets.candidates, points=moved)[((moved > 0) & (moved < side)).all(1)],
         [Bitmap(bitmap.mask, bitmap.corner - corner) for bitmap in targets.bitmaps],
         [shapely.transform(area, lambda xy: xy - (left, top)) for area in targets.ignored],
+        targets.looked_for,
     )
 
 
@@ -45,6 +46,7 @@ def join_targets(views: Sequence[Targets], device: torch.device) -> Targets:
         _joined(candidates, device),
         [bitmap for view in views for bitmap in view.bitmaps],
         [area for view in views for area in view.ignored],
+        torch.cat([view.looked_for for view in views]).to(device),
     )
 
 

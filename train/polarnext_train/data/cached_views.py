@@ -1,27 +1,23 @@
 """Batches cut from a frozen encoder's maps, which are computed once and used many times."""
 
-import math
-import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from polarnext.inference.runtime import Runtime
-from polarnext.networks.encoders import COARSEST_ENCODER_STRIDE, FrozenEncoder, normalised_batch
-from polarnext.networks.model import PolarNeXt
+from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
+from polarnext.inference.predictor import Predictor
+from polarnext.networks.encoders import COARSEST_ENCODER_STRIDE, FrozenEncoder
 from polarnext_train.data.augmentation import TrainingView
 from polarnext_train.data.batches import Batch, crop_targets, join_targets
 from polarnext_train.data.targets import Targets
 
 CROP_SIDE = 256
-_MOST_BYTES = 1200 * 2**20
-_VIEWS_PER_IMAGE = 30
-# Shares of the time for encoding: before the first step, and in all.
-_OPENING_SHARE, _ENCODING_SHARE = 0.08, 0.3
+_MOST_BYTES = 900 * 2**20
+# A run's first views are those of the run before, so these are worth keeping on disk.
+_VIEWS_ON_DISK = 250
 _OBJECT_CROP_SHARE = 0.7
 
 
@@ -32,34 +28,42 @@ class _Encoded:
 
     @property
     def bytes(self) -> int:
-        return sum(part.nbytes for part in (*self.maps, self.targets.candidates.crossings))
+        tables = (self.targets.candidates.crossings, self.targets.objects.masks)
+        return sum(part.nbytes for part in (*self.maps, *tables))
 
 
 class CachedViews:
-    """New views keep arriving during training; when memory is full, the oldest make way."""
+    """One thread may add views while another takes batches. The oldest views make way."""
 
     def __init__(
         self,
         views: Iterator[TrainingView],
-        model: PolarNeXt,
-        runtime: Runtime,
-        batch_size: int,
-        *,
-        image_count: int,
-        seconds: float,
+        predictor: Predictor,
+        disk: FeatureCache,
         random: np.random.Generator,
     ) -> None:
-        self._views, self._model, self._runtime = views, model, runtime
-        self._batch_size, self._seconds, self._random = batch_size, seconds, random
-        self._views_left = image_count * _VIEWS_PER_IMAGE
+        self._views, self._predictor, self._disk, self._random = views, predictor, disk, random
         self._cache: deque[_Encoded] = deque()
-        self._bytes, self._encoding_seconds = 0, 0.0
+        self._bytes = 0
+        self.added = 0
         self.seen: set[str] = set()
 
-    def next_batch(self, progress: float) -> Batch:
-        self._encode_due_views(progress)
-        picks = self._random.integers(len(self._cache), size=self._batch_size)
-        views = [self._cache[pick] for pick in picks]
+    def add_view(self) -> None:
+        view = next(self._views)
+        disk = self._disk if self.added < _VIEWS_ON_DISK else NO_CACHE
+        maps = self._predictor.encode(view.pixels, disk)
+        self._cache.append(_Encoded([level[0] for level in maps], view.targets))
+        self._bytes += self._cache[-1].bytes
+        while self._bytes > _MOST_BYTES:
+            self._bytes -= self._cache.popleft().bytes
+        self.seen.add(view.name)
+        self.added += 1
+
+    def next_batch(self) -> Batch:
+        # A copy, which the other thread cannot shorten.
+        at_hand = self._cache.copy()
+        picks = self._random.integers(len(at_hand), size=self._predictor.card.recipe.batch_size)
+        views = [at_hand[pick] for pick in picks]
         corners = [self._corner_in(view) for view in views]
         maps = []
         for level, stride in enumerate(FrozenEncoder.strides):
@@ -73,29 +77,7 @@ class CachedViews:
             crop_targets(view.targets, *corner, CROP_SIDE)
             for view, corner in zip(views, corners, strict=True)
         ]
-        return Batch(maps, join_targets(targets, self._runtime.device))
-
-    def _encode_due_views(self, progress: float) -> None:
-        if math.isinf(self._seconds):
-            # Counting views rather than seconds keeps a run by epochs repeatable.
-            for _ in range(min(self._batch_size, self._views_left)):
-                self._encode_one()
-            return
-        allowed = min(_OPENING_SHARE + progress * 0.45, _ENCODING_SHARE) * self._seconds
-        while not self._cache or (self._views_left and self._encoding_seconds < allowed):
-            self._encode_one()
-
-    @torch.no_grad()
-    def _encode_one(self) -> None:
-        started, view = time.monotonic(), next(self._views)
-        maps = self._model.encoder(normalised_batch([view.pixels]).to(self._runtime.device))
-        self._cache.append(_Encoded([level[0] for level in maps], view.targets))
-        self._bytes += self._cache[-1].bytes
-        while self._bytes > _MOST_BYTES:
-            self._bytes -= self._cache.popleft().bytes
-        self.seen.add(view.name)
-        self._views_left -= 1
-        self._encoding_seconds += time.monotonic() - started
+        return Batch(maps, join_targets(targets, self._predictor.runtime.device))
 
     def _corner_in(self, view: _Encoded) -> tuple[int, int]:
         """A crop's top-left corner, on the coarsest grid, usually near an object."""

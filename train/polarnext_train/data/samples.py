@@ -1,25 +1,36 @@
 """The images of a label set, as training and evaluation use them."""
 
-import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import shapely
 
+from polarnext.decoding import DEFAULT_DECODING, Decoding
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import polygons_in, to_shape
 from polarnext.images import find_images
 from polarnext.reporting import Notes
-from polarnext_datasets.exchange.matching import checked_size, match_images
+from polarnext_datasets.exchange.matching import checked_size, match_images, no_usable_image
 from polarnext_datasets.exchange.splits import fingerprint
 from polarnext_datasets.formats.labels import LabelledImage, LabelledObject
 from polarnext_train.budget import Budget
 
 # Looking through images is far faster than learning from them, so those that this share of the
 # time does not reach could not have been trained on anyway.
-_READING_SHARE = 0.15
+_READING_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Where, and for which classes, a missing label does not mean background."""
+
+    # None if the whole image is finished.
+    finished_area: shapely.Geometry | None = None
+    # Classes that were added after it was finished.
+    category_ids: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,8 @@ class Sample:
     width: int
     height: int
     objects: list[LabelledObject]
+    gaps: Gaps = Gaps()
+    decoding: Decoding = DEFAULT_DECODING
 
     @cached_property
     def shapes(self) -> list[tuple[LabelledObject, shapely.MultiPolygon]]:
@@ -40,11 +53,19 @@ class Sample:
 
 
 def locate_samples(
-    images: list[LabelledImage], folder: Path, notes: Notes, budget: Budget | None = None
+    images: list[LabelledImage],
+    folder: Path,
+    notes: Notes,
+    budget: Budget | None = None,
+    urgency: Callable[[str], int] = lambda _: 0,
 ) -> list[Sample]:
-    """The images that are in the folder and fit their labels, in a fixed random order."""
+    """The images that are in the folder and fit their labels, in a random order.
+
+    The most urgent, by name, come first, since the time may not reach all.
+    """
     matched = list(match_images(images, find_images(folder), notes).items())
-    random.Random(0).shuffle(matched)
+    random.Random(len(matched)).shuffle(matched)
+    matched.sort(key=lambda pair: -urgency(pair[0]))
     samples: list[Sample] = []
     for name, image in matched:
         if samples and _out_of_time(budget, _READING_SHARE / 2, name, notes):
@@ -52,8 +73,7 @@ def locate_samples(
         if size := checked_size(image, folder / name, notes):
             samples.append(Sample(name, folder / name, *size, image.annotations))
     if not samples:
-        reason = notes.lines()[-1] if notes.lines() else "it lists none."
-        raise UserError(f"None of the labelled images can be used from {folder}: {reason}")
+        raise no_usable_image(folder, notes)
     return samples
 
 
@@ -64,7 +84,7 @@ def fingerprint_samples(samples: list[Sample], notes: Notes, budget: Budget) -> 
         if prints and _out_of_time(budget, _READING_SHARE, sample.name, notes):
             continue
         try:
-            prints[sample.name] = fingerprint(sample.path)
+            prints[sample.name] = fingerprint(sample.path, sample.decoding)
         except UserError as error:
             notes.add("Skipped images that cannot be read", error)
     return prints
@@ -75,14 +95,3 @@ def _out_of_time(budget: Budget | None, share: float, name: str, notes: Notes) -
     if late:
         notes.add("Left out images for lack of time", name)
     return late
-
-
-def typical_object_size(samples: list[Sample]) -> float:
-    """The median object's size, as a share of its image's long side."""
-    sizes = sorted(
-        math.sqrt(shape.area) / max(sample.width, sample.height)
-        for sample in samples[:200]
-        for found, shape in sample.shapes
-        if not found.crowd
-    )
-    return sizes[len(sizes) // 2] if sizes else 0.1

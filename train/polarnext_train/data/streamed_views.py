@@ -18,7 +18,7 @@ class StreamedViews:
         self._batch_size = batch_size
         self.seen: set[str] = set()
 
-    def next_batch(self, progress: float) -> Batch:
+    def next_batch(self) -> Batch:
         views = list(islice(self._views, self._batch_size))
         self.seen.update(view.name for view in views)
         device = self._runtime.device

@@ -2,21 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
+import cv2
 import numpy as np
 import shapely
 import torch
 from torch import Tensor
 
 from polarnext.geometry.masks import to_mask
-from polarnext.geometry.outlines import Points, from_shape
-from polarnext.geometry.rays import edges_of, points_along, ray_crossings
-from polarnext.geometry.views import View
+from polarnext.geometry.outlines import Points, from_shape, polygons_in
+from polarnext.geometry.rays import edges_of, ray_crossings
 from polarnext.recipes import Recipe
 from polarnext_train.data.samples import Sample
 
-BOUNDARY_POINTS = 128
+_MASK_SIDE = 64
+# An object that a window shows less of than this is neither taught nor called background.
+_LEAST_SHOWN = 0.3
 # The integral overlap looks along each ray and between each pair, at this many crossings.
 ANGLES_PER_RAY, _CROSSINGS = 2, 3
 
@@ -37,8 +39,8 @@ class Objects:
     areas: Tensor
     # Top-left and bottom-right corners, (objects, 2, 2).
     boxes: Tensor
-    # (objects, BOUNDARY_POINTS, 2)
-    boundaries: Tensor
+    # How much of each cell of its box it covers, from 0 to 255, (objects, side, side).
+    masks: Tensor
 
 
 @dataclass(frozen=True)
@@ -71,23 +73,38 @@ class Targets:
     bitmaps: list[Bitmap]
     # One an image: the area that is neither object nor background.
     ignored: list[shapely.Geometry]
+    # (images, classes): 1 where the class was looked for in the image, else 0.
+    looked_for: Tensor
 
 
 def build_targets(
     sample: Sample,
-    view: View,
+    matrix: Points,
+    size: tuple[int, int],
     recipe: Recipe,
     class_indices: Mapping[int, int],
     random: np.random.Generator,
 ) -> Targets:
-    shapes, classes, crowds = [], [], []
-    for found, shape in sample.shapes:
-        if found.crowd:
-            crowds.append(shapely.transform(shape, view.to_view))
+    """For the view of that width and height, into which the affine matrix takes the image."""
+    frame = shapely.box(0, 0, *size)
+
+    def moved(geometry: Any) -> Any:
+        return shapely.transform(geometry, lambda xy: xy @ matrix[:2, :2].T + matrix[:2, 2])
+
+    in_view = moved(np.array([shape for _, shape in sample.shapes], object))
+    finished = sample.gaps.finished_area
+    shapes, classes, unclear = [], [], [frame - moved(finished)] if finished else []
+    for index in np.flatnonzero(shapely.intersects(in_view, frame)):
+        found, whole = sample.shapes[index][0], in_view[index]
+        shape = (
+            whole if frame.covers(whole) else polygons_in(shapely.clip_by_rect(whole, 0, 0, *size))
+        )
+        if found.crowd or shape.area < _LEAST_SHOWN * whole.area:
+            unclear += [whole.buffer(0)] if recipe.ignore_crowds else []
             continue
         if not recipe.all_parts:
             shape = shapely.MultiPolygon([max(shape.geoms, key=lambda part: part.area)])
-        shapes.append(shapely.transform(shape, view.to_view))
+        shapes.append(shape)
         classes.append(class_indices[found.category_id])
 
     angles = recipe.rays * ANGLES_PER_RAY
@@ -108,16 +125,17 @@ def build_targets(
         inside=table[:, 4].bool(),
         crossings=_floats(np.concatenate([np.empty((0, angles, _CROSSINGS)), *crossings])),
     )
-    boundaries = [points_along(outline, BOUNDARY_POINTS) for outline in edges]
+    masks = np.array([_box_mask(shape) for shape in shapes if recipe.refiner], np.uint8)
     objects = Objects(
         classes=torch.tensor(classes, dtype=torch.long),
         areas=_floats([shape.area for shape in shapes]),
         boxes=_floats([shape.bounds for shape in shapes]).view(-1, 2, 2),
-        boundaries=_floats(boundaries).view(-1, BOUNDARY_POINTS, 2),
+        masks=torch.from_numpy(masks).view(-1, _MASK_SIDE, _MASK_SIDE),
     )
     bitmaps = [_bitmap(shape) for shape in shapes] if recipe.overlap == "raster" else []
-    ignored = shapely.union_all(crowds if recipe.ignore_crowds else [])
-    return Targets(objects, candidates, bitmaps, [ignored])
+    ignored = shapely.union_all(unclear)
+    looked_for = [key not in sample.gaps.category_ids for key in class_indices]
+    return Targets(objects, candidates, bitmaps, [ignored], _floats([looked_for]))
 
 
 def _starting_points(
@@ -148,6 +166,14 @@ def _starting_points(
     levels = np.concatenate([levels[central], inner_levels[within]])
     is_central = np.arange(len(points)) < central.sum()
     return np.column_stack([points, levels, is_central, shapely.contains_xy(shape, points)])
+
+
+def _box_mask(shape: shapely.MultiPolygon) -> np.ndarray:
+    low, high = np.reshape(shape.bounds, (2, 2))
+    side = 3 * _MASK_SIDE
+    fitted = shapely.transform(shape, lambda xy: (xy - low) / (high - low) * side)
+    mask = to_mask(from_shape(fitted), side, side) * np.uint8(255)
+    return cv2.resize(mask, (_MASK_SIDE, _MASK_SIDE), interpolation=cv2.INTER_AREA)
 
 
 def _bitmap(shape: shapely.MultiPolygon) -> Bitmap:

@@ -38,6 +38,8 @@ def average_precision(
         _entry(index, sample, int(proposal.class_id), proposal.outline, score=proposal.score)
         for index, (sample, found) in enumerate(zip(samples, proposals, strict=True))
         for proposal in found
+        # Nobody looked for such a class in this image, so nobody can call the proposal wrong.
+        if int(proposal.class_id) not in sample.gaps.category_ids
     ]
     with contextlib.redirect_stdout(io.StringIO()):
         judge = COCOeval(_index(samples, truths), _index(samples, results), "segm")

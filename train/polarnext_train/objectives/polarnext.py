@@ -8,7 +8,7 @@ from torchvision.ops import sigmoid_focal_loss
 
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.model import PolarNeXt
-from polarnext.networks.polar_head import DenseOutput, ray_tips
+from polarnext.networks.polar_head import DenseOutput
 from polarnext.recipes import Recipe
 from polarnext_train.data.batches import Batch
 from polarnext_train.data.targets import Candidates, Targets
@@ -19,11 +19,11 @@ from polarnext_train.objectives.assignment import (
     class_cost,
     rank_within,
 )
-from polarnext_train.objectives.contour import contour_losses
 from polarnext_train.objectives.integral import integral_iou, ray_loss
 from polarnext_train.objectives.raster import raster_overlap
+from polarnext_train.objectives.refinement import refiner_losses
 
-_REFINED_PER_STEP = 32
+_REFINED_PER_STEP = 12
 # How much a starting point that only serves clicks counts beside a positive.
 _SECONDARY_WEIGHT = 0.3
 
@@ -36,7 +36,7 @@ def losses(model: PolarNeXt, batch: Batch, recipe: Recipe, runtime: Runtime) -> 
     # One index into the whole batch for each candidate.
     places = targets.candidates.images * dense.rays.shape[1] + cells
     positives = _assign(dense, places, targets, recipe)
-    result = {"class": _class_loss(dense, places, positives, targets)}
+    result = {"class": recipe.class_weight * _class_loss(dense, places, positives, targets)}
     if not len(positives):
         return result
 
@@ -57,13 +57,18 @@ def losses(model: PolarNeXt, batch: Batch, recipe: Recipe, runtime: Runtime) -> 
     )
 
     if model.refiner is not None:
-        some = torch.multinomial(shares, min(len(rows), _REFINED_PER_STEP))
-        starts, owners = taught.points[some], taught.owners[some]
-        polygons = ray_tips(starts, rays[some])
+        # Always as many, since a processor builds its kernels anew for each shape; and from as
+        # many objects as can be.
+        ranks = rank_within(taught.owners, torch.rand_like(shares) * (2 - shares))
+        order = (ranks + torch.rand_like(shares)).argsort()
+        some = order[torch.arange(_REFINED_PER_STEP, device=order.device) % len(order)]
+        some = some[taught.images[some].argsort()]
+        polygons = taught.images[some], taught.points[some], rays[some].detach()
         with runtime.autocast():
-            passes = model.refiner(dense.detail, taught.images[some], starts, polygons)
-        size, objects = dense.grid.sizes[0] * dense.grid.strides[0], targets.objects
-        result |= contour_losses(passes, objects.boundaries[owners], objects.areas[owners], size)
+            refined = model.refiner(dense.detail, *polygons)
+        size, owners = dense.grid.sizes[0] * dense.grid.strides[0], taught.owners[some]
+        objects = targets.objects
+        result |= refiner_losses(refined, objects.masks[owners], objects.boxes[owners], size)
     return result
 
 
@@ -106,7 +111,8 @@ def _class_loss(dense: DenseOutput, places: Tensor, positives: Tensor, targets: 
     logits = dense.class_logits.flatten(0, 1)
     wanted = torch.zeros_like(logits)
     wanted[places[positives], targets.objects.classes[targets.candidates.owners[positives]]] = 1
-    by_place = sigmoid_focal_loss(logits, wanted, FOCAL_ALPHA, FOCAL_GAMMA).sum(1)
+    focal = sigmoid_focal_loss(logits, wanted, FOCAL_ALPHA, FOCAL_GAMMA)
+    by_place = (focal.view_as(dense.class_logits) * targets.looked_for[:, None]).sum(2).flatten()
     if not all(area.is_empty for area in targets.ignored):
         points = dense.grid.points().cpu().numpy()
         inside = [torch.from_numpy(shapely.contains_xy(area, points)) for area in targets.ignored]

@@ -256,3 +256,18 @@ function direction(ray, count) {
   const angle = (2 * Math.PI * ray) / count;
   return [Math.cos(angle), Math.sin(angle)];
 }
+
+/** @type {(box: number[]) => Outline} */
+export const boxOutline = ([left, top, right, bottom]) => [
+  [[left, top, right, top, right, bottom, left, bottom]],
+];
+
+/**
+ * @param {number[]} box
+ * @param {Outline} outline
+ */
+export function centredIn(box, outline) {
+  const [left, top, right, bottom] = shapeOf(outline).box;
+  const centre = [(left + right) / 2, (top + bottom) / 2];
+  return boxesMeet(box, [...centre, ...centre]);
+}

@@ -21,6 +21,7 @@ import { moveCamera, repaint } from './stage.js';
  * @typedef {object} Tool
  * @property {(point: Point | null) => string} hover Returns the cursor to show.
  * @property {(point: Point, event: MouseEvent) => void} click
+ * @property {(point: Point) => void} [rightClick]
  * @property {(point: Point, event: MouseEvent) => Drag | null} grab Without a drag, the image pans.
  * @property {(pen: Pen) => void} paint
  */
@@ -81,6 +82,7 @@ export function setUpPointer(currentTool) {
     press = null;
     if (ended?.moved) ended.drag?.drop();
     else if (ended && event.button === 0) currentTool().click(toImage(ended.at), event);
+    else if (ended && event.button === 2) currentTool().rightClick?.(toImage(ended.at));
     hover(event);
   };
   canvas.onpointercancel = cancelDrag;

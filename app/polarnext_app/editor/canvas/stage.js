@@ -1,9 +1,9 @@
 // The canvas: the image and the resting outlines below, and a layer that follows the pointer.
 
 import { byId } from '../dom.js';
-import { classOf, isVisible, state, view, watch } from '../state/store.js';
+import { classOf, isFinished, isVisible, state, view, watch } from '../state/store.js';
 import { camera, fit, toImage } from './camera.js';
-import { boxesMeet, innerPoint, shapeOf } from './geometry.js';
+import { boxesMeet, boxOutline, innerPoint, shapeOf } from './geometry.js';
 import { Pen } from './pen.js';
 
 // Past either of these, painting every frame is too slow, so a gesture slides the last painting.
@@ -53,8 +53,10 @@ export function setUpStage(painter) {
   watch(
     () => {
       const looks = [view.classes, state.rays, state.rayCount, state.fill, state.names];
+      const regions = isFinished(view.image) ? null : view.image?.regions;
       return [
         ...looks,
+        regions,
         ...restingObjects().map(({ annotation, outline }) => annotation ?? outline),
       ];
     },
@@ -131,6 +133,10 @@ function paintResting(pen) {
   stale.resting = false;
   pen.begin();
   if (!state.bitmap) return;
+  for (const { box } of isFinished(view.image) ? [] : Object.values(view.image?.regions ?? {})) {
+    pen.outline(boxOutline(box), '#86efac', { fill: 0.1, width: 1.5 });
+    pen.tag([(box[0] + box[2]) / 2, box[1]], 'Finished');
+  }
   const window = [...toImage([0, 0]), ...toImage([camera.width, camera.height])];
   const inSight = restingObjects().filter(({ outline }) => boxesMeet(shapeOf(outline).box, window));
   // In a crowd, bold lines would hide the image; thin ones also paint several times faster.

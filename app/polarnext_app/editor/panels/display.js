@@ -1,7 +1,7 @@
 // How the image and its outlines are shown. None of it changes a label.
 
 import { byId } from '../dom.js';
-import { state, update, watch } from '../state/store.js';
+import { hasPolarModel, state, update, watch } from '../state/store.js';
 
 export function setUpDisplay() {
   const input = (/** @type {string} */ id) => byId(id, HTMLInputElement);
@@ -25,10 +25,10 @@ export function setUpDisplay() {
   // The fields take their first values only after this event.
   form.onreset = () => setTimeout(read);
   watch(
-    () => [state.map, state.rayCount, Boolean(state.overview?.model)],
+    () => [state.map, state.rayCount, hasPolarModel()],
     () => {
       map.value = state.map;
-      map.options[2].disabled = !state.overview?.model;
+      map.options[2].disabled = !hasPolarModel();
       byId('ray-count-value').textContent = String(state.rayCount);
     },
   );

@@ -5,7 +5,7 @@ import { showNewProposals } from '../commands.js';
 import { byId, counted } from '../dom.js';
 import { hasNewerModel } from '../state/navigation.js';
 import { dropMine, keepMine } from '../state/outbox.js';
-import { isFinished, state, view, watch } from '../state/store.js';
+import { hasPolarModel, isFinished, state, view, watch } from '../state/store.js';
 import { TOOLS } from '../tools/catalogue.js';
 import { imageCount } from './images.js';
 import { proposalCount } from './objects.js';
@@ -31,13 +31,13 @@ export function setUpGuidance() {
   showWhen('refusal', () => Boolean(state.refusal));
   showWhen('keep-mine', () => Boolean(state.refusal?.current));
   showWhen('new-proposals', hasNewerModel);
-  showWhen('proposing', () => state.proposing || state.asking > 0);
+  showWhen('proposing', () => state.proposing || state.preparing || state.asking > 0);
   showWhen(
     'quality-legend',
     () =>
       Boolean(view.selected) &&
       (state.map !== 'none' ||
-        (Boolean(state.overview?.model) && state.rays !== 'none' && state.tool === 'select')),
+        (hasPolarModel() && state.rays !== 'none' && state.tool === 'select')),
   );
   watch(
     () => [saveState()[0], state.overview?.folder],
@@ -61,6 +61,7 @@ function remark() {
 
 function activity() {
   if (state.waiting) return 'This tool needs the server, and is waiting for it.';
+  if (state.preparing) return 'Getting this image ready for clicks…';
   return state.proposing ? 'Looking for objects…' : 'Working…';
 }
 
@@ -75,7 +76,7 @@ function saveState() {
 
 function hint() {
   if (!state.bitmap) return '';
-  const hasModel = Boolean(state.overview?.model);
+  const hasModel = hasPolarModel();
   if (state.tool !== 'select') return TOOLS[state.tool].hint;
   if (view.selection.length > 1)
     return 'Enter accepts, Delete removes, a digit sets the class, and J joins.';
@@ -85,12 +86,12 @@ function hint() {
     return 'Drag a vertex or an edge; Alt+click deletes a vertex. Digits set the class.';
   if (isFinished(view.image)) return 'This image is finished. You can still correct it.';
   if (proposalCount())
-    return 'Tab steps through the dashed proposals. Click a missed object to add it.';
+    return `Tab steps through the dashed proposals. ${hasModel ? 'Click' : 'Press N and click'} a missed object to add it.`;
   if (hasModel) return "Click an object for the model's polygon, or press P to draw.";
   if (state.overview?.job?.state === 'running')
-    return 'Proposals will be ready when training ends. Meanwhile, P draws.';
-  if (!state.activeClass) return 'Add a class on the right, then press P to draw.';
-  return 'Press P to draw. Finish once every object is outlined.';
+    return 'Proposals will be ready when training ends. Meanwhile, N outlines by a click.';
+  if (!state.activeClass) return 'Add a class on the right, then press N and click an object.';
+  return 'Press N and click each object, or P to draw. Finish once all are outlined.';
 }
 
 /**

@@ -59,6 +59,7 @@ function describe(changes) {
 function describeOne(change) {
   if (change.entity === 'status')
     return change.comment ? `${change.after}: ${change.comment}` : change.after;
+  if (change.entity === 'region') return `${change.after ? 'finished' : 'reopened'} a rectangle`;
   if (change.entity !== 'annotation')
     return change.after ? 'rejected a proposal' : 'undid a rejection';
   const [before, after] = [change.before, change.after].map(

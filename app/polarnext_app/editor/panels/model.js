@@ -3,12 +3,14 @@
 import { byId, counted } from '../dom.js';
 import { state, watch } from '../state/store.js';
 import { finishedCount } from './images.js';
+import { describeModel, setUpModelDialog } from './model-dialog.js';
 import { notify } from './notices.js';
 
 /** @type {string | null} The job that this page saw running, and owes an account of. */
 let watched = null;
 
 export function setUpModelPanel() {
+  setUpModelDialog();
   watch(
     () => [state.overview],
     () => {
@@ -16,13 +18,19 @@ export function setUpModelPanel() {
       const running = job?.state === 'running';
       byId('model-name').textContent = model ? `${model.recipe}, version ${model.id}` : '';
       byId('model-text').textContent = describe();
+      byId('offer-everyday').hidden = Boolean(model) || running;
       byId('training-controls').toggleAttribute('data-running', running);
       const bar = byId('training-progress', HTMLProgressElement);
       Object.assign(bar, { hidden: !running, value: job?.progress.fraction ?? 0 });
 
       if (job?.id === watched && job.state === 'failed') notify(job.account, { failed: true });
-      // Its first two lines and its last are always there; any others say what was left out.
-      if (job?.id === watched && job.state === 'done')
+      // A run that started by itself interrupts nobody, unless it has more to say than its figures.
+      const usual = job?.automatic ? 2 : 3;
+      if (
+        job?.id === watched &&
+        job.state === 'done' &&
+        (!job.automatic || job.account.length > usual)
+      )
         notify(job.account, { brief: job.account.length <= 3 });
       watched = running ? job.id : null;
     },
@@ -39,15 +47,12 @@ function describe() {
     const left = seconds_left === null ? '…' : `, ${Math.ceil(seconds_left)} s left.`;
     return `${stage}${left} You can keep working.`;
   }
+  const automatic = state.overview?.learning.automatic;
   if (model) {
-    const trained = `Trained on ${counted(model.trained_images, 'image')}.`;
-    const held = counted(model.held_out_images, 'held-out image');
-    const judged =
-      model.held_out_ap === null ? '' : ` Mask AP ${model.held_out_ap.toFixed(1)} on ${held}.`;
-    const more = finished > model.trained_images + model.held_out_images;
-    return trained + judged + (more ? ` Train again to learn from all ${finished}.` : '');
+    const more = finished > model.trained_images + model.held_out_images && !automatic;
+    return describeModel(model) + (more ? ` Train again to learn from all ${finished}.` : '');
   }
-  return finished
-    ? `No model yet. Train on your ${counted(finished, 'finished image')} to get proposals.`
-    : 'No model yet. Finish a few images, then train to get proposals.';
+  if (finished)
+    return `No model yet. Train on your ${counted(finished, 'finished image')} to get proposals.`;
+  return `No model yet. ${automatic ? 'Finish an image, and one trains by itself.' : 'Finish a few images, then train to get proposals.'}`;
 }

@@ -33,6 +33,7 @@ export function setUpToolbar() {
   button('approve', review, () => view.image?.image.status !== 'approved');
   button('send-back', askWhySentBack, () => true);
   button('reopen', reopen, () => true);
+  button('more-like-these', commands.showMoreLikeThese, () => !state.proposing);
   button('finish', finish, () => Boolean(state.bitmap) && !state.proposing);
 
   const slider = byId('threshold', HTMLInputElement);
@@ -47,6 +48,7 @@ export function setUpToolbar() {
       byId('threshold-value').textContent = state.threshold.toFixed(2);
       [byId('skip').hidden, byId('reopen').hidden] = [finished, !finished];
       for (const id of ['approve', 'send-back']) byId(id).hidden = !canReview();
+      byId('more-like-these').hidden = finished || view.objects.length === proposals;
       const open = view.objects.length ? 'Finish' : 'Finish as empty';
       const label = proposals ? `Accept ${counted(proposals, 'proposal')} and finish` : open;
       byId('finish-label').textContent = finished ? 'Next to do' : label;

@@ -20,15 +20,19 @@ export function applyToImage(shown, operation) {
   const changes = operation.changes.filter((change) => change.image_id === shown.image.id);
   if (!changes.length) return shown;
   const [annotations, rejections] = [{ ...shown.annotations }, { ...shown.rejections }];
+  const regions = changes.some(({ entity }) => entity === 'region')
+    ? { ...shown.regions }
+    : shown.regions;
   const edited = changes.some((change) => change.entity === 'annotation');
   let status = (edited && STATUS_AFTER_EDIT[shown.image.status]) || shown.image.status;
   let { comment } = shown.image;
   for (const change of changes) {
     if (change.entity === 'annotation') put(annotations, change.id, change.after);
     if (change.entity === 'rejection') put(rejections, change.id, change.after);
+    if (change.entity === 'region') put(regions, change.id, change.after);
     if (change.entity === 'status') [status, comment] = [change.after, change.comment || comment];
   }
-  return { ...shown, annotations, rejections, image: { ...shown.image, status, comment } };
+  return { ...shown, annotations, rejections, regions, image: { ...shown.image, status, comment } };
 }
 
 /**

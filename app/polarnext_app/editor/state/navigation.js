@@ -12,8 +12,8 @@ import { isFinished, state, update, view } from './store.js';
 let refreshedAt = '';
 /** @type {number | null} The image being opened, until it is on screen. */
 let opening = null;
-/** @type {number | null | undefined} The model whose threshold the slider started from. */
-let thresholdModel;
+/** Whose threshold the slider started from. */
+let thresholdOrigin = '';
 /** @type {(() => void)[]} */
 const beforeLeaving = [];
 
@@ -50,6 +50,7 @@ export async function openImage(id) {
       unreadable: failed ? picture.message : '',
       proposals: null,
       proposing: false,
+      askedModel: null,
       selection: [],
       hovered: null,
     });
@@ -66,21 +67,33 @@ export async function openImage(id) {
 }
 
 /** Only on opening an image, or on request: proposals never change under the annotator's hands. */
-export async function loadProposals() {
+export const loadProposals = () => showProposals('proposals');
+
+/** Objects like the image's annotations, in place of the model's proposals. */
+export async function loadLookalikes() {
+  await settled();
+  await flush();
+  await showProposals('more-like-these');
+}
+
+/** @param {'proposals' | 'more-like-these'} source */
+async function showProposals(source) {
   const id = view.image?.image.id;
   if (!state.bitmap || isFinished(view.image)) return;
   const stillOpen = () => view.image?.image.id === id;
   update({ proposing: true });
   try {
     /** @type {ProposalSet} */
-    const proposals = await post(`/images/${id}/proposals`, {
+    const proposals = await post(`/images/${id}/${source}`, {
       upcoming: view.image?.neighbours.to_do,
     });
-    if ((proposals.model_id ?? 0) > (state.overview?.model?.id ?? 0)) await refresh();
+    if (proposals.model_id && proposals.model_id !== state.overview?.model?.id) await refresh();
     if (!stillOpen()) return;
-    const newModel = proposals.model_id !== thresholdModel && state.overview?.model;
-    thresholdModel = proposals.model_id;
-    update({ proposals, threshold: newModel ? newModel.score_threshold : state.threshold });
+    const origin = `${source} ${proposals.model_id}`;
+    const threshold = (origin !== thresholdOrigin && proposals.threshold) || state.threshold;
+    thresholdOrigin = origin;
+    const askedModel = source === 'proposals' ? proposals.model_id : state.overview?.model?.id;
+    update({ proposals, threshold, askedModel });
   } catch (error) {
     if (stillOpen()) complain(error);
   } finally {
@@ -89,9 +102,9 @@ export async function loadProposals() {
 }
 
 export function hasNewerModel() {
-  const newest = state.overview?.model?.id ?? 0;
+  const current = state.overview?.model?.id;
   const waiting = Boolean(state.bitmap) && !isFinished(view.image) && !state.proposing;
-  return waiting && newest > (state.proposals?.model_id ?? 0);
+  return waiting && current !== undefined && current !== state.askedModel;
 }
 
 /** Picks up training's progress, and what imports, syncs and other people have changed. */
@@ -107,9 +120,9 @@ export async function refresh() {
   if (state.confirmed?.image.id !== id) return;
   refreshedAt = now;
   // Keeping the same objects keeps what was painted and computed for them.
-  const { annotations, rejections, image } =
+  const { annotations, rejections, regions, image } =
     latest.image.revision === state.confirmed.image.revision ? state.confirmed : latest;
-  update({ confirmed: { ...latest, annotations, rejections, image } });
+  update({ confirmed: { ...latest, annotations, rejections, regions, image } });
 }
 
 /** Changes whenever labels or the list of images do. */

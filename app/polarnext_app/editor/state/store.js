@@ -1,5 +1,6 @@
 // What the screen shows: the server's confirmed state, with the outbox laid over it.
 
+import { centredIn } from '../canvas/geometry.js';
 import { applyToClasses, applyToImage } from './changes.js';
 
 /** @import { ImageState, ObjectClass, Operation, Overview, ProposalSet, Shown, ToolName } from '../types.js' */
@@ -26,6 +27,10 @@ export const state = {
   /** @type {ProposalSet | null} */
   proposals: null,
   proposing: false,
+  /** @type {number | null} The model that was current when proposals were last asked for. */
+  askedModel: null,
+  /** Whether SAM is getting ready for clicks on the open image. */
+  preparing: false,
   /** How many edits await an answer from the server, and whether that is because it is away. */
   asking: 0,
   waiting: false,
@@ -117,6 +122,9 @@ export function update(changes) {
 /** @param {ImageState | null} shown */
 export const isFinished = (shown) => ['finished', 'approved'].includes(shown?.image.status ?? '');
 
+/** Whether the model can give polygons from starting points. */
+export const hasPolarModel = () => Boolean(state.overview?.model?.polar);
+
 /** @param {string} classId */
 export const classOf = (classId) =>
   view.classes[classId] ?? { name: '', colour: '#94a3b8', attributes: [] };
@@ -142,10 +150,12 @@ function objectsOf(shown) {
   });
   if (!state.proposals || isFinished(shown)) return annotations;
   const { proposals, answers } = state.proposals;
+  const regions = Object.values(shown.regions);
   const exists = (/** @type {string} */ id) => id in shown.annotations || id in shown.rejections;
   const open = Object.entries(proposals)
     .filter(([id, { score }]) => score >= state.threshold && ![id, ...answers[id]].some(exists))
     .filter(([, { class_id }]) => class_id in view.classes)
+    .filter(([, { outline }]) => !regions.some(({ box }) => centredIn(box, outline)))
     .map(([id, proposal]) => {
       const { class_id: classId, outline, start } = proposal;
       const point = start && /** @type {[number, number]} */ ([start.x, start.y]);

@@ -2,8 +2,10 @@
 
 import { state } from '../state/store.js';
 import { brushTool } from './brush.js';
+import { clickTool } from './clicks.js';
 import { pathTool } from './paths.js';
 import { rayTipTool } from './ray-tips.js';
+import { regionTool } from './regions.js';
 import { selectTool } from './select.js';
 
 /** @import { ToolName } from '../types.js' */
@@ -12,9 +14,15 @@ import { selectTool } from './select.js';
 /** @type {Record<ToolName, {tool: Tool, keys: string[], name: string, hint: string}>} */
 export const TOOLS = {
   select: { tool: selectTool, keys: ['V'], name: 'Select and correct', hint: '' },
+  click: {
+    tool: clickTool,
+    keys: ['N'],
+    name: 'Outline by a click or a box',
+    hint: 'Click an object, or drag a box around it. Ctrl+click adds a piece; right-click cuts one off.',
+  },
   draw: {
     tool: pathTool,
-    keys: ['P', 'N'],
+    keys: ['P'],
     name: 'Draw polygons',
     hint: 'Click to place vertices, or Shift+drag freehand. Enter or the first vertex closes.',
   },
@@ -53,6 +61,12 @@ export const TOOLS = {
     keys: ['I'],
     name: 'Add a part',
     hint: 'Draw another part of the selected object. Enter closes.',
+  },
+  region: {
+    tool: regionTool,
+    keys: ['Shift+F'],
+    name: 'Finish a rectangle',
+    hint: 'Drag around an area whose objects are all outlined or proposed. A click reopens it.',
   },
 };
 

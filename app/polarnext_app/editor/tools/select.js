@@ -1,18 +1,19 @@
 // Selecting objects, and correcting the selected one by its vertices or its starting point.
 
 import { inImage, onScreen } from '../canvas/camera.js';
-import {
-  boxesMeet,
-  boxOf,
-  contains,
-  distance,
-  gripNear,
-  shapeOf,
-  spliced,
-} from '../canvas/geometry.js';
+import { boxesMeet, contains, distance, gripNear, shapeOf, spliced } from '../canvas/geometry.js';
 import { select, toggleSelected } from '../state/selection.js';
 import { setOutlines } from '../state/shaping.js';
-import { classOf, isVisible, objectById, state, update, view } from '../state/store.js';
+import {
+  classOf,
+  hasPolarModel,
+  isVisible,
+  objectById,
+  state,
+  update,
+  view,
+} from '../state/store.js';
+import { dragBox, isDraggingBox, paintBox } from './boxes.js';
 import { objectAt, REACH } from './hits.js';
 import { outlineOf, paintSelection, previewDrag, previews } from './previews.js';
 import {
@@ -27,7 +28,7 @@ import {
 import { deleteVertices, keyOf, moved, paintVertices, picked, pickWithin } from './vertices.js';
 
 /** @import { Point, Shown, StartingPoint } from '../types.js' */
-/** @import { Drag, Tool } from '../canvas/pointer.js' */
+/** @import { Tool } from '../canvas/pointer.js' */
 /** @import { Pen } from '../canvas/pen.js' */
 
 /**
@@ -38,8 +39,6 @@ import { deleteVertices, keyOf, moved, paintVertices, picked, pickWithin } from 
 
 /** @type {Point | null} */
 let pointer = null;
-/** @type {number[] | null} The box being dragged out. */
-let marquee = null;
 
 /** @type {Tool} */
 export const selectTool = {
@@ -50,7 +49,7 @@ export const selectTool = {
     if (over !== state.hovered) update({ hovered: over });
     if (handle?.grip) return handle.grip.isVertex ? 'move' : 'copy';
     if (handle?.start) return 'move';
-    return handle || over ? 'pointer' : state.overview?.model ? 'cell' : 'default';
+    return handle || over ? 'pointer' : hasPolarModel() ? 'cell' : 'default';
   },
 
   click(point, event) {
@@ -71,12 +70,12 @@ export const selectTool = {
       (other) => state.locked.has(other.id) && isVisible(other) && contains(other.outline, point),
     );
     const onImage = distance(point, inImage(point)) < 0.01;
-    if ((free || event.shiftKey) && onImage && state.overview?.model)
+    if ((free || event.shiftKey) && onImage && hasPolarModel())
       outlineFromClick(inImage(point), insist);
   },
 
   grab(point, event) {
-    if (event.shiftKey) return dragMarquee(point);
+    if (event.shiftKey) return dragBox(point, selectWithin);
     if (event.altKey) return dragObjects(point);
     const [object, handle] = [view.selected, handleAt(point)];
     if (object && handle?.start) return dragStart(object);
@@ -95,14 +94,10 @@ export const selectTool = {
       pen.outline(over.outline, classOf(over.classId).colour, style);
       pen.name(over);
     }
-    const handle = pointer && !previews.size && !marquee ? handleAt(pointer) : null;
+    const handle = pointer && !previews.size && !isDraggingBox() ? handleAt(pointer) : null;
     paintSelection(pen, handle?.candidate ? 1 : undefined);
     if (view.selected) paintHandles(pen, view.selected, handle);
-    if (marquee) {
-      const [left, top, right, bottom] = marquee;
-      const corners = [left, top, right, top, right, bottom, left, bottom];
-      pen.outline([[corners]], '#fff', { fill: 0.12, width: 1.25, dashed: true });
-    }
+    paintBox(pen);
   },
 };
 
@@ -127,32 +122,16 @@ function dragObjects(from) {
 
 /**
  * Picks the selected object's vertices in the box, or else selects the objects that lie in it.
- * @param {Point} from
- * @returns {Drag}
+ * @param {number[]} box
  */
-function dragMarquee(from) {
-  const cancel = () => {
-    marquee = null;
-  };
-  return {
-    move(to) {
-      marquee = boxOf([[[[...from, ...to]]]]);
-    },
-    drop() {
-      const box = marquee ?? [];
-      cancel();
-      const inside = view.objects.filter(({ outline }) => {
-        const [left, top, right, bottom] = shapeOf(outline).box;
-        return (
-          boxesMeet(box, [left, top, left, top]) && boxesMeet(box, [right, bottom, right, bottom])
-        );
-      });
-      if (inside.length > 1 || !view.selected || !pickWithin(view.selected, box)) {
-        select(...inside.map(({ id }) => id));
-      }
-    },
-    cancel,
-  };
+function selectWithin(box) {
+  const inside = view.objects.filter(({ outline }) => {
+    const [left, top, right, bottom] = shapeOf(outline).box;
+    return boxesMeet(box, [left, top, left, top]) && boxesMeet(box, [right, bottom, right, bottom]);
+  });
+  if (inside.length > 1 || !view.selected || !pickWithin(view.selected, box)) {
+    select(...inside.map(({ id }) => id));
+  }
 }
 
 /**

@@ -10,7 +10,7 @@ import { addAnnotation, amend } from '../state/edits.js';
 import { inTurn } from '../state/pending.js';
 import { select } from '../state/selection.js';
 import { tidy } from '../state/shaping.js';
-import { objectById, state, view, watch } from '../state/store.js';
+import { hasPolarModel, objectById, state, view, watch } from '../state/store.js';
 import { outlineOf, previews } from './previews.js';
 
 /** @import { Outline, Point, Proposal, Shown, StartingPoint } from '../types.js' */
@@ -48,7 +48,7 @@ export function setUpStartingPoints() {
       const stored = state.proposals?.proposals[object?.id ?? '']?.candidates ?? [];
       const fitting = object && stored[0] && contains(object.outline, [stored[0].x, stored[0].y]);
       if (fitting || !object) candidates = stored;
-      if (fitting || !object || !state.overview?.model) return;
+      if (fitting || !object || !hasPolarModel()) return;
       const path = `/images/${view.image?.image.id}/candidates`;
       const found = await post(path, { outline: object.outline }).catch(() => []);
       if (view.selected?.outline === object.outline) candidates = found;
@@ -95,7 +95,8 @@ export function outlineFromClick(point, insist) {
   return inTurn(async () => {
     const found = await ask(point);
     const seen = found && found.score >= LEAST_SCORE;
-    if (!found && insist) notify(['The model has no polygon there. Press P to draw it.']);
+    if (!found && insist)
+      notify(['The model has no polygon there. Press N to click it with SAM, or P to draw.']);
     if (!found || !(seen || insist)) return;
     const { id: model = null, class_ids = [] } = state.overview?.model ?? {};
     // Someone who picked a class that the model has yet to learn means that class.
@@ -123,7 +124,7 @@ export async function restart(object, start, preview) {
   trial = mine;
   previews.set(object.id, preview);
   await inTurn(async () => {
-    const found = state.overview?.model ? await ask(start) : object;
+    const found = hasPolarModel() ? await ask(start) : object;
     if (!found) return notify(['The model has no polygon from that point.']);
     const changes = found === object ? { start } : { start, outline: found.outline };
     amend('move start', [objectById(object.id) ?? []].flat(), () => changes);
@@ -154,7 +155,7 @@ export function dragStart(object) {
     move(point) {
       trial = Object.assign(moving, { start: inImage(point) });
       previews.set(object.id, outlineOf(object));
-      if (!asking && state.overview?.model) follow();
+      if (!asking && hasPolarModel()) follow();
     },
     drop: () => restart(object, moving.start, outlineOf(object)),
     cancel: () => endTrial(object),

@@ -7,11 +7,12 @@ from fastapi.responses import FileResponse, Response
 
 from polarnext.decoding import Decoding
 from polarnext.images import displayable_copy, layers_and_depth
-from polarnext.records import Annotation, Record, Rejection
+from polarnext.records import Annotation, Record, Region, Rejection
 from polarnext_app.server.routes.context import Asker, Limit, Offset, OpenProject, Server
 from polarnext_app.workflows.adding_images import add_image_file
 from polarnext_app.workflows.pictures import thumbnail
 from polarnext_datasets.store.annotations import annotations_of, rejections_of
+from polarnext_datasets.store.coverage import regions_of
 from polarnext_datasets.store.decoding import decoding_of
 from polarnext_datasets.store.history import Entry, history, restoration
 from polarnext_datasets.store.images import ImageRecord, file_of, image_by_id, size_of
@@ -26,6 +27,7 @@ class ImageState(Record):
     image: ImageRecord
     annotations: dict[str, Annotation]
     rejections: dict[str, Rejection]
+    regions: dict[str, Region]
     neighbours: Neighbours
     # Who else has it open.
     company: list[str]
@@ -67,6 +69,7 @@ def open_image(
             image=image,
             annotations=annotations_of(project, image_id),
             rejections=rejections_of(project, image_id),
+            regions=regions_of(project, image_id),
             neighbours=neighbours,
             company=company,
         )

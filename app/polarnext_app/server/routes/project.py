@@ -8,28 +8,20 @@ from polarnext.errors import UserError
 from polarnext.records import ObjectClass, Record, Status
 from polarnext_app.jobs.scheduler import TrainingJob
 from polarnext_app.server.routes.context import Asker, Limit, Offset, OpenProject, Server
+from polarnext_app.server.routes.learning import ModelSummary
 from polarnext_app.workflows.pictures import object_picture
 from polarnext_datasets.store.annotations import PlacedAnnotation, annotations_in_class
 from polarnext_datasets.store.classes import PALETTE, class_removal, classes_of
 from polarnext_datasets.store.decoding import set_decoding
 from polarnext_datasets.store.edit_log import apply_operation, latest_revision
 from polarnext_datasets.store.images import count_by_status
-from polarnext_datasets.store.models import StoredModel, current_model
+from polarnext_datasets.store.learning import Learning, learning_of
+from polarnext_datasets.store.models import current_model
 from polarnext_datasets.store.operations import Change, Operation, Receipt, StatusChange
 from polarnext_datasets.store.people import Person
 from polarnext_datasets.store.statistics import count_by_class
 
 router = APIRouter()
-
-
-class ModelSummary(Record):
-    id: int
-    recipe: str
-    class_ids: list[str]
-    score_threshold: float
-    trained_images: int
-    held_out_images: int
-    held_out_ap: float | None
 
 
 class Overview(Record):
@@ -42,6 +34,7 @@ class Overview(Record):
     classes: dict[str, ObjectClass]
     palette: tuple[str, ...]
     model: ModelSummary | None
+    learning: Learning
     job: TrainingJob | None
 
 
@@ -53,6 +46,7 @@ def latest_project(server: Server) -> str:
 @router.get("/{key}")
 def overview(project: OpenProject, server: Server, person: Asker) -> Overview:
     server.handouts.keep(project, person)
+    server.scheduler.train_if_due(project)
     # The job first: if it says that training is done, the model read after it is the new one.
     job = server.scheduler.training_job(project.location)
     with project.transaction(writing=False):
@@ -65,16 +59,10 @@ def overview(project: OpenProject, server: Server, person: Asker) -> Overview:
             counts=count_by_status(project),
             classes=classes_of(project),
             palette=PALETTE,
-            model=_summary(model) if model else None,
+            model=ModelSummary.of(model) if model else None,
+            learning=learning_of(project),
             job=job,
         )
-
-
-def _summary(model: StoredModel) -> ModelSummary:
-    figures = model.card.model_dump(include=set(ModelSummary.model_fields) - {"recipe"})
-    return ModelSummary(
-        id=model.id, recipe=model.card.recipe.name, class_ids=model.class_ids, **figures
-    )
 
 
 @router.post("/{key}/operations")

@@ -1,0 +1,111 @@
+"""What the network makes of one view of an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+import torch
+from torch import Tensor
+
+from polarnext.geometry.outlines import to_shape
+from polarnext.geometry.simplify import editable_shape
+from polarnext.geometry.soft_masks import SoftMask
+from polarnext.geometry.views import View
+from polarnext.inference.decoding import Detections, detect
+from polarnext.inference.runtime import Runtime
+from polarnext.inference.starting_points import StartingPoints
+from polarnext.networks.model import PolarNeXt
+from polarnext.networks.polar_head import ray_tips
+from polarnext.records import Point, StartingPoint
+
+# Kernels are built for each batch size, and a batch of this many stays in the cache.
+_REFINED_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An object on its way to becoming a proposal, in image pixels."""
+
+    class_index: int
+    score: float
+    shape: shapely.MultiPolygon
+    start: StartingPoint
+    # None without a refiner.
+    mask: SoftMask | None
+
+
+class Tile:
+    """The dense output for one view. Asking it for outlines is cheap."""
+
+    @torch.inference_mode()
+    def __init__(
+        self,
+        model: PolarNeXt,
+        runtime: Runtime,
+        maps: list[Tensor],
+        view: View,
+        image_size: tuple[int, int],
+    ) -> None:
+        self._model, self._runtime, self.view, self._image_size = model, runtime, view, image_size
+        with runtime.autocast():
+            self.dense = model(maps)
+        self.starts = StartingPoints(self.dense, view)
+
+    @torch.inference_mode()
+    def findings(self, least_score: float) -> list[Finding]:
+        recipe, view = self._model.head.recipe, self.view
+        found = detect(self.dense, recipe, view.width, view.height, least_score)
+        return self.outlined(found, least_score)
+
+    @torch.inference_mode()
+    def finding_from(self, point: Point) -> Finding | None:
+        """The outline that starts at the point, or None if the model has none around it."""
+        cells = self.starts.cells_at(point)
+        # A candidate lies at one level's cell centre, and stands for exactly that cell.
+        cells.sort(key=lambda cell: np.abs(self.starts.points[cell] - point).max() > 0.01)
+        places = self.dense.grid.strides.new_tensor(cells)
+        asked = Detections(places, torch.zeros_like(places), torch.ones_like(places).float())
+        for found in self.outlined(asked, 0):
+            if shapely.contains_xy(found.shape, *point):
+                class_index, score = self.starts.strongest_class(found.shape, cells[0])
+                return Finding(
+                    class_index, score * found.score, found.shape, found.start, found.mask
+                )
+        return None
+
+    def outlined(self, found: Detections, least_score: float) -> list[Finding]:
+        starts, rays = self.dense.grid.points()[found.cells], self.dense.rays[0, found.cells]
+        masks: list[SoftMask | None] = [None] * len(starts)
+        scores = found.scores
+        if self._model.refiner and len(starts):
+            masks[:], fits = self._refined(starts, rays)
+            scores = scores * fits
+        tips = self._in_image(ray_tips(starts, rays))
+        findings = []
+        rows = zip(found.cells.tolist(), found.classes.tolist(), scores.tolist(), strict=True)
+        for (cell, class_index, score), polygon, mask in zip(rows, tips, masks, strict=True):
+            if score < least_score:
+                continue
+            rough = mask.shape() if mask else to_shape([[polygon.ravel().tolist()]])
+            if not (shape := editable_shape(rough, shapely.box(0, 0, *self._image_size))).is_empty:
+                findings.append(Finding(class_index, score, shape, self.starts.record(cell), mask))
+        return findings
+
+    def _refined(self, starts: Tensor, rays: Tensor) -> tuple[list[SoftMask], Tensor]:
+        assert self._model.refiner
+        masks: dict[int, SoftMask] = {}
+        fits = starts.new_empty(len(starts))
+        # By size, so that no batch pays for one large window.
+        for rows in rays.amax(1).argsort().split(_REFINED_AT_ONCE):
+            polygons = (self.dense.detail, torch.zeros_like(rows), starts[rows], rays[rows])
+            with self._runtime.autocast():
+                refined = self._model.refiner(*polygons)
+            found = map(
+                SoftMask, self._in_image(refined.windows), refined.mask_logits.cpu().numpy()
+            )
+            masks.update(zip(rows.tolist(), found, strict=True))
+            fits[rows] = refined.fit_logits.sigmoid()
+        return [masks[row] for row in range(len(starts))], fits
+
+    def _in_image(self, points: Tensor) -> np.ndarray:
+        return self.view.to_image(points.cpu().numpy().astype(np.float64))

@@ -1,0 +1,28 @@
+"""What a project can tell a training run, beyond its labels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from polarnext.decoding import DEFAULT_DECODING, Decoding
+from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
+from polarnext.records import Split
+from polarnext_train.data.samples import Gaps
+
+
+@dataclass(frozen=True)
+class EarlierModel:
+    checkpoint: Path
+    # The category that each of its outputs stands for now; None for one that is gone.
+    category_ids: Sequence[int | None]
+
+
+@dataclass(frozen=True)
+class Context:
+    # By image name.
+    splits: Mapping[str, Split] = field(default_factory=dict)
+    gaps: Mapping[str, Gaps] = field(default_factory=dict)
+    # The model to continue from.
+    earlier: EarlierModel | None = None
+    decoding: Decoding = DEFAULT_DECODING
+    cache: FeatureCache = NO_CACHE

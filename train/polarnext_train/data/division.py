@@ -1,0 +1,50 @@
+"""Which images a run learns from, and which it is judged on."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from polarnext.errors import UserError
+from polarnext.recipes import Recipe
+from polarnext.records import Split
+from polarnext.reporting import Notes
+from polarnext_datasets.exchange.splits import choose_splits
+from polarnext_datasets.formats.labels import LabelSet
+from polarnext_train.budget import Budget
+from polarnext_train.context import Context
+from polarnext_train.data.samples import Gaps, Sample, fingerprint_samples, locate_samples
+
+
+@dataclass(frozen=True)
+class Division:
+    trained: list[Sample]
+    held_out: list[Sample]
+    splits: dict[str, Split]
+
+
+def divide(
+    labels: LabelSet, folder: Path, recipe: Recipe, budget: Budget, notes: Notes, context: Context
+) -> Division:
+    for image in labels.images:
+        if not image.finished:
+            notes.add("Left out images that are not finished", image.file_name)
+    finished = [image for image in labels.images if image.finished]
+    if not finished:
+        raise UserError("There is no finished image to train on; finish one first.")
+
+    def urgency(name: str) -> int:
+        return {"held_out": 2, None: 1, "trained": 0}[context.splits.get(name)]
+
+    located = [
+        replace(sample, gaps=context.gaps.get(sample.name, Gaps()), decoding=context.decoding)
+        for sample in locate_samples(finished, folder, notes, budget, urgency)
+    ]
+    prints = fingerprint_samples(located, notes, budget)
+    readable = [sample for sample in located if sample.name in prints]
+    # An image that is finished only in part cannot be judged, so it is never newly held out.
+    in_part: dict[str, Split] = {one.name: "trained" for one in readable if one.gaps.finished_area}
+    splits = choose_splits(prints, {**in_part, **context.splits}) if recipe.automatic else {}
+    trained = [sample for sample in readable if splits.get(sample.name) != "held_out"]
+    if not any(not found.crowd for sample in trained for found, _ in sample.shapes):
+        raise UserError("The images that can be trained on hold no object; outline one first.")
+    held = (sample for sample in readable if splits.get(sample.name) == "held_out")
+    return Division(trained, [sample for sample in held if sample.name not in in_part], splits)
