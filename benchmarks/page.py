@@ -96,7 +96,9 @@ def first_image(page: Page, address: str, centres: dict[str, list[Point]]) -> No
     page.keyboard.press("n")
     page.wait_for_selector("#proposing")
     page.wait_for_selector("#proposing", state="hidden")
-    report("From choosing the click tool to its first use", f"{time.perf_counter() - started:.1f} s")
+    report(
+        "From choosing the click tool to its first use", f"{time.perf_counter() - started:.1f} s"
+    )
     page.evaluate(_CLICK_ALL, centres[page.evaluate(_OPEN_PATH)])
     page.keyboard.press("f")
     started = time.perf_counter()

@@ -24,6 +24,7 @@ from polarnext.reporting import Notes
 from polarnext_datasets.formats.coco import load_coco
 from polarnext_datasets.formats.labels import LabelledImage
 from polarnext_train.budget import Budget
+from polarnext_train.context import Options
 from polarnext_train.data.samples import locate_samples
 from polarnext_train.evaluation.average_precision import average_precision
 from polarnext_train.trainer import train
@@ -66,7 +67,15 @@ def compare(folder: Path, seed: int, checkpoint: Path) -> list[float]:
     def trained_on(chosen: list[LabelledImage]) -> Predictor:
         budget = Budget(QUICK, MINUTES)
         subset = replace(labels, images=chosen)
-        train(subset, images, checkpoint, recipe=QUICK, budget=budget, notes=Notes(), seed=seed)
+        train(
+            subset,
+            images,
+            checkpoint,
+            recipe=QUICK,
+            budget=budget,
+            notes=Notes(),
+            options=Options(seed),
+        )
         return Predictor.load(checkpoint)
 
     first = trained_on(known)

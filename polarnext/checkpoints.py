@@ -53,6 +53,10 @@ def save_checkpoint(path: Path, card: ModelCard, weights: Weights) -> None:
 def read_card(path: Path) -> ModelCard:
     if not path.is_file():
         raise UserError(f"There is no checkpoint at {path}.")
+    if path.suffix.lower() == ".pth":
+        raise UserError(
+            f"{path} is in PyTorch's format; `polarnext convert` makes it a checkpoint."
+        )
     try:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}

@@ -11,6 +11,10 @@ class UserError(Exception):
     """A bad file, argument or request. The message is one sentence that names it."""
 
 
+class FetchError(UserError):
+    """A pretrained model is neither on this machine nor within reach."""
+
+
 class ChoiceNeededError(UserError):
     """A label file can be read in several ways. `choices` describes each value of `option`."""
 

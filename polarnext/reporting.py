@@ -3,8 +3,11 @@
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
+
+from polarnext.errors import FetchError, UserError
 
 Item = TypeVar("Item")
 
@@ -64,3 +67,14 @@ class Notes:
             f"{reason} ({len(subjects):,}): {some_of(subjects).rstrip('.')}."
             for reason, subjects in self._subjects.items()
         ]
+
+
+@contextmanager
+def skipped_if_unreadable(notes: Notes) -> Iterator[None]:
+    """Around the work on one image. A missing model would fail them all, so it ends the job."""
+    try:
+        yield
+    except FetchError:
+        raise
+    except UserError as error:
+        notes.add("Skipped images that cannot be read", error)

@@ -60,9 +60,11 @@ def fiftyone():
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A folder with images/, labels.json, and model.safetensors trained on them."""
-    from polarnext_app.workflows.retrain import train_from_file  # noqa: PLC0415
+    from polarnext_app.workflows.retrain import Run, train_from_file  # noqa: PLC0415
 
     root = tmp_path_factory.mktemp("trained")
     labels = write_json(root / "labels.json", paint_scenes(root / "images", 6, seed=1))
-    train_from_file(labels, root / "images", root / "model.safetensors", UNPOLISHED, epochs=100)
+    train_from_file(
+        labels, root / "images", root / "model.safetensors", Run(recipe=UNPOLISHED, epochs=100)
+    )
     return root

@@ -22,6 +22,17 @@ SHARED = ROOT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data sets are not here")
 # SAM takes a second an image, so only the tests about it use it.
 UNPOLISHED = QUICK.model_copy(update={"polish": False})
+# Settings that make a paper's network small enough to overfit in seconds.
+TINY = {
+    "encoder": "resnet18",
+    "channels": 32,
+    "tower_depth": 1,
+    "norm_groups": 4,
+    "short_side": 96,
+    "long_side": 128,
+    "batch_size": 2,
+    "learning_rate": 0.005,
+}
 WIDTH, HEIGHT = 192, 160
 
 

@@ -1,5 +1,6 @@
 """Output for the command line. Names from users are never read as markup."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -21,7 +22,9 @@ def say(lines: Iterable[str]) -> None:
 @contextmanager
 def progress_shown() -> Iterator[OnProgress]:
     """On standard error: a bar in a terminal, an occasional line anywhere else."""
-    console = Console(stderr=True, markup=False, highlight=False)
+    # Of the processes that torchrun starts, one speaks for all.
+    quiet = os.environ.get("RANK", "0") != "0"
+    console = Console(stderr=True, markup=False, highlight=False, quiet=quiet)
     columns = (TextColumn("{task.description}", markup=False), BarColumn())
     logged = Progress("", 0)
     with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:

@@ -7,10 +7,16 @@ import shapely
 from numpy.typing import NDArray
 
 from polarnext.geometry.outlines import Points
-from polarnext.geometry.rays import SHORTEST_RAY, edges_of, ray_crossings, ray_directions
+from polarnext.geometry.rays import (
+    SHORTEST_RAY,
+    deepest_point,
+    edges_of,
+    ray_crossings,
+    ray_directions,
+)
 from polarnext.records import Point, Record
 
-_CELLS = 600
+_CELLS, _TRIED_POINTS = 600, 25
 
 
 class Heatmap(Record):
@@ -24,11 +30,7 @@ class Heatmap(Record):
 def heatmap(shape: shapely.MultiPolygon, measure: Callable[[Points], NDArray]) -> Heatmap:
     if shape.is_empty:
         return Heatmap(cell_size=1, points=[], values=[])
-    left, top, right, bottom = shape.bounds
-    # A thin diagonal object must not need millions of cells in its box.
-    step = max(np.sqrt(shape.area / _CELLS), max(right - left, bottom - top) / 200)
-    grid = np.mgrid[left + step / 2 : right : step, top + step / 2 : bottom : step].reshape(2, -1).T
-    points = grid[shapely.contains_xy(shape, grid)]
+    step, points = _cells_in(shape, _CELLS)
     values = measure(points).astype(float).round(4).tolist() if len(points) else []
     return Heatmap(cell_size=step, points=points.round(2).tolist(), values=values)
 
@@ -41,3 +43,18 @@ def polarness(shape: shapely.MultiPolygon, points: Points, rays: int) -> NDArray
     polygons = shapely.polygons(points[:, None] + lengths * ray_directions(rays))
     shared = shapely.area(shapely.intersection(polygons, shape))
     return shared / (shapely.area(polygons) + shape.area - shared)
+
+
+def best_polarness(shape: shapely.MultiPolygon, rays: int) -> float:
+    """Among a grid of points in the shape, its centroid and its deepest point."""
+    points = [_cells_in(shape, _TRIED_POINTS)[1], shape.centroid.coords, deepest_point(shape)]
+    return float(polarness(shape, np.vstack(points), rays).max())
+
+
+def _cells_in(shape: shapely.MultiPolygon, count: int) -> tuple[float, Points]:
+    """The side of about that many square cells, and the centres of those inside."""
+    left, top, right, bottom = shape.bounds
+    # A thin diagonal object must not need millions of cells in its box.
+    step = max(np.sqrt(shape.area / count), max(right - left, bottom - top) / 200)
+    grid = np.mgrid[left + step / 2 : right : step, top + step / 2 : bottom : step].reshape(2, -1).T
+    return step, grid[shapely.contains_xy(shape, grid)]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torchvision.ops import batched_nms
+from torchvision.ops import nms
 
-from polarnext.networks.polar_head import DenseOutput, ray_boxes
+from polarnext.networks.dense import DenseOutput
 from polarnext.recipes import Recipe
 
 MOST_PER_LEVEL = 1000
@@ -22,23 +22,28 @@ class Detections:
 
 
 def detect(
-    dense: DenseOutput, recipe: Recipe, width: int, height: int, least_score: float
+    dense: DenseOutput, recipe: Recipe, width: int, height: int, least_score: float | Tensor
 ) -> Detections:
-    """The objects in a one-image batch whose unpadded size is `width` by `height`."""
-    probabilities = dense.class_logits[0].sigmoid()
+    """The objects in a one-image batch whose unpadded size is `width` by `height`.
+
+    The best is there whatever its score, so that nothing after this meets an empty tensor.
+    """
+    presence = dense.presence()
     if recipe.one_class_per_point:
-        probabilities = probabilities * (probabilities == probabilities.amax(1, keepdim=True))
-    class_count = probabilities.shape[1]
-    pairs, first = [], 0
-    for level in probabilities.flatten().split((dense.grid.level_lengths * class_count).tolist()):
-        best, places = level.topk(min(len(level), max(MOST_PER_LEVEL, 9 * recipe.most_proposals)))
-        pairs.append(first + places[best > recipe.least_class_probability])
-        first += len(level)
+        presence = presence * (presence == presence.amax(1, keepdim=True))
+    class_count, least = presence.shape[1], presence.max().clamp(max=recipe.least_class_probability)
+    most, pairs, first = max(MOST_PER_LEVEL, 9 * recipe.most_proposals), [], 0
+    for level in presence.split(dense.grid.level_lengths):
+        likely = (level.flatten() >= least).nonzero()[:, 0]
+        pairs.append(first + likely[level.flatten()[likely].argsort(descending=True)[:most]])
+        first += level.numel()
     cells, classes = torch.cat(pairs) // class_count, torch.cat(pairs) % class_count
 
-    scores = probabilities[cells, classes] * dense.quality_logits[0, cells].sigmoid()
-    cells, classes, scores = (column[scores >= least_score] for column in (cells, classes, scores))
-    boxes = ray_boxes(dense.grid.points()[cells], dense.rays[0, cells])
-    boxes = boxes.clamp(min=0).minimum(boxes.new_tensor([width, height])).flatten(1)
-    kept = batched_nms(boxes, scores, classes, recipe.box_overlap_limit)[: recipe.most_proposals]
+    scores = dense.class_logits[0, cells, classes].sigmoid() * dense.qualities()[cells]
+    kept = (scores >= scores.max().minimum(torch.as_tensor(least_score))).nonzero()[:, 0]
+    cells, classes, scores = cells[kept], classes[kept], scores[kept]
+    boxes = dense.boxes(cells).clamp(min=0).minimum(scores.new_tensor([width, height]))
+    # Set apart by class, so that each suppresses only its own.
+    apart = boxes.flatten(1) + classes[:, None] * (max(width, height) + 1)
+    kept = nms(apart, scores, recipe.box_overlap_limit)[: recipe.most_proposals]
     return Detections(cells[kept], classes[kept], scores[kept])

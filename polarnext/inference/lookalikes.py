@@ -22,7 +22,6 @@ from polarnext.inference.duplicates import distinct
 from polarnext.inference.predictor import Predictor
 from polarnext.inference.tiles import Finding, Tile
 from polarnext.inference.tiling import TILE_SIDE
-from polarnext.networks.polar_head import ray_boxes
 from polarnext.pictures import Picture
 
 _OBJECT_PIXELS, _LARGEST_SCALE = 52, 2.5
@@ -39,8 +38,10 @@ def lookalikes(
     """Best first, each with an example's class. In a large image, those near the last example."""
     view = _view_for(picture, examples)
     predictor = _starter()
-    maps = predictor.encode(picture.render(view))
-    tile = Tile(predictor.model, predictor.runtime, maps, view, picture.size)
+    maps = predictor.encode(pixels := picture.render(view))
+    tile = Tile(
+        predictor.model, predictor.runtime, predictor.dense(pixels, maps), view, picture.size
+    )
     with torch.inference_mode():
         return _found_in(tile, maps, examples, classes)
 
@@ -70,25 +71,25 @@ def _found_in(
         [cell for cells, own in zip(inside, classes, strict=True) if own == kind for cell in cells]
         for kind in kinds
     ]
-    likeness = _likeness(maps, dense.grid.points(), cells_by_kind).cpu()
+    likeness = _likeness(maps, dense.starts, cells_by_kind).cpu()
     areas = shapely.area(examples)
 
     def size_fit(sizes: np.ndarray) -> np.ndarray:
         ratios = np.abs(np.log(sizes[:, None] / areas) / 2).min(1)
         return np.exp(-((ratios / math.log(_SIZE_TOLERANCE)) ** 2))
 
-    rays = dense.rays[0].cpu()
+    rays = dense.ray_lengths(torch.arange(len(dense.starts))).cpu()
     ray_areas = math.pi * rays.square().mean(1).numpy() / tile.view.scale**2
-    objectness = (dense.class_logits[0, :, 0].sigmoid() * dense.quality_logits[0].sigmoid()).cpu()
+    objectness = (dense.presence()[:, 0] * dense.qualities()).cpu()
     promise = (
         likeness.amax(1).clamp(0, 1)
         * objectness**_OBJECTNESS_POWER
         * torch.from_numpy(size_fit(ray_areas))
     )
     cells = (promise > _LEAST_SCORE).nonzero()[:, 0]
-    boxes = ray_boxes(dense.grid.points().cpu()[cells], rays[cells]).flatten(1)
+    boxes = dense.boxes(cells).cpu().flatten(1)
     cells = cells[nms(boxes, promise[cells].float(), 0.5)[:_MOST_FOUND]]
-    asked = Detections(cells, torch.zeros_like(cells), objectness[cells])
+    asked = Detections(cells, torch.zeros_like(cells), objectness[cells].to(dense.grid.device))
 
     found = []
     for one in tile.outlined(asked, 0):

@@ -11,20 +11,21 @@ import shapely
 import torch
 from torch import Tensor
 
-from polarnext.checkpoints import ModelCard, read_card, read_weights
+from polarnext.checkpoints import ModelCard
 from polarnext.decoding import Decoding
-from polarnext.errors import UserError
 from polarnext.geometry.outlines import from_shape, to_shape
 from polarnext.geometry.polarness import Heatmap, heatmap
 from polarnext.images import Pixels
+from polarnext.inference.compiled import CompiledNetwork
 from polarnext.inference.duplicates import distinct
 from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
 from polarnext.inference.polish import polished, second_opinions
 from polarnext.inference.runtime import Runtime
 from polarnext.inference.tiles import Finding, Tile
 from polarnext.inference.tiling import Placement, centres_of, placements
+from polarnext.networks.dense import DenseOutput
 from polarnext.networks.encoders import FROZEN_ENCODER, normalised_batch
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.model import Network, load_network
 from polarnext.pictures import Picture
 from polarnext.records import Outline, Point, Proposal, StartingPoint
 
@@ -33,25 +34,25 @@ _MOST_KEPT_TILES = 2
 
 @dataclass(eq=False)
 class Predictor:
-    model: PolarNeXt
+    model: Network
     card: ModelCard
     runtime: Runtime
     # What each output is called in proposals. A project puts its own class ids here.
     class_ids: list[str] = field(default_factory=list)
     cache: FeatureCache = NO_CACHE
+    compiled: CompiledNetwork | None = None
 
     def __post_init__(self) -> None:
         self.class_ids = self.class_ids or [str(category.id) for category in self.card.classes]
 
     @classmethod
     def load(cls, checkpoint: Path) -> Self:
-        card, runtime = read_card(checkpoint), Runtime.best()
-        model = PolarNeXt(card.recipe, len(card.classes), pretrained=False)
-        try:
-            model.load_learnt_weights(read_weights(checkpoint))
-        except ValueError as error:
-            raise UserError(f"{checkpoint} is damaged: {error}.") from error
-        return cls(runtime.place(model).eval(), card, runtime)
+        (card, model), runtime = load_network(checkpoint), Runtime.best()
+        mobile = card.recipe.encoder == "mobile" and card.recipe.family == "polarnext"
+        compiled = (
+            CompiledNetwork(model, runtime) if mobile and runtime.device.type == "cpu" else None
+        )
+        return cls(runtime.place(model), card, runtime, compiled=compiled)
 
     def analyse(self, image: Path, decoding: Decoding | None = None) -> "Analysis":
         """Without `decoding`, the image is read as the training images were."""
@@ -61,6 +62,15 @@ class Predictor:
     def propose(self, picture: Picture, least_score: float = 0) -> list[Proposal]:
         """With their candidate starting points."""
         return self.analyse(picture.path, picture.decoding).proposals(least_score, True)
+
+    @torch.inference_mode()
+    def dense(self, pixels: Pixels, maps: list[Tensor] | None = None) -> DenseOutput:
+        """`maps` are the encoder's, if the caller has them."""
+        if self.compiled:
+            return self.compiled(normalised_batch([pixels]))
+        maps = maps or self.encode(pixels, self.cache)
+        with self.runtime.autocast():
+            return self.model(maps)
 
     @torch.no_grad()
     def encode(self, pixels: Pixels, cache: FeatureCache = NO_CACHE) -> list[Tensor]:
@@ -149,9 +159,9 @@ class Analysis:
     def _tile(self, place: Placement) -> Tile:
         if place not in self._tiles:
             predictor = self._predictor
-            maps = predictor.encode(self._picture.render(place.view), predictor.cache)
+            dense = predictor.dense(self._picture.render(place.view))
             self._tiles[place] = Tile(
-                predictor.model, predictor.runtime, maps, place.view, self.size
+                predictor.model, predictor.runtime, dense, place.view, self.size
             )
         self._tiles.move_to_end(place)
         if len(self._tiles) > _MOST_KEPT_TILES:

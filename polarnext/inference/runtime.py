@@ -5,7 +5,7 @@ from typing import Self
 
 import torch
 
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.model import Network
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Runtime:
     def precision(self) -> torch.dtype:
         return torch.bfloat16 if self.bfloat16 else torch.float32
 
-    def place(self, model: PolarNeXt) -> PolarNeXt:
+    def place(self, model: Network) -> Network:
         model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if model.frozen:
             model.encoder.to(self.precision)

@@ -1,6 +1,7 @@
 """SAM 2.1: masks from clicks and boxes, for objects of any kind."""
 
 import functools
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -122,10 +123,13 @@ class Sam:
         return [decoder.conv_s0(fine), decoder.conv_s1(middle), coarse]
 
 
-@functools.cache
+_loading, _loaded = threading.Lock(), functools.cache(Sam)
+
+
 def sam() -> Sam:
-    """One for the whole process."""
-    return Sam()
+    """One for the whole process, whichever thread asks first."""
+    with _loading:
+        return _loaded()
 
 
 def _attend_once(layer: Any, hidden_states: Tensor, **_: Any) -> Tensor:

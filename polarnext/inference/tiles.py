@@ -7,15 +7,15 @@ import shapely
 import torch
 from torch import Tensor
 
-from polarnext.geometry.outlines import to_shape
+from polarnext.geometry.outlines import Points, to_shape
 from polarnext.geometry.simplify import editable_shape
 from polarnext.geometry.soft_masks import SoftMask
 from polarnext.geometry.views import View
 from polarnext.inference.decoding import Detections, detect
 from polarnext.inference.runtime import Runtime
 from polarnext.inference.starting_points import StartingPoints
-from polarnext.networks.model import PolarNeXt
-from polarnext.networks.polar_head import ray_tips
+from polarnext.networks.dense import DenseOutput
+from polarnext.networks.model import Network
 from polarnext.records import Point, StartingPoint
 
 # Kernels are built for each batch size, and a batch of this many stays in the cache.
@@ -37,23 +37,20 @@ class Finding:
 class Tile:
     """The dense output for one view. Asking it for outlines is cheap."""
 
-    @torch.inference_mode()
     def __init__(
         self,
-        model: PolarNeXt,
+        model: Network,
         runtime: Runtime,
-        maps: list[Tensor],
+        dense: DenseOutput,
         view: View,
         image_size: tuple[int, int],
     ) -> None:
         self._model, self._runtime, self.view, self._image_size = model, runtime, view, image_size
-        with runtime.autocast():
-            self.dense = model(maps)
-        self.starts = StartingPoints(self.dense, view)
+        self.dense, self.starts = dense, StartingPoints(dense, view)
 
     @torch.inference_mode()
     def findings(self, least_score: float) -> list[Finding]:
-        recipe, view = self._model.head.recipe, self.view
+        recipe, view = self._model.recipe, self.view
         found = detect(self.dense, recipe, view.width, view.height, least_score)
         return self.outlined(found, least_score)
 
@@ -63,7 +60,7 @@ class Tile:
         cells = self.starts.cells_at(point)
         # A candidate lies at one level's cell centre, and stands for exactly that cell.
         cells.sort(key=lambda cell: np.abs(self.starts.points[cell] - point).max() > 0.01)
-        places = self.dense.grid.strides.new_tensor(cells)
+        places = torch.tensor(cells, device=self.dense.grid.device)
         asked = Detections(places, torch.zeros_like(places), torch.ones_like(places).float())
         for found in self.outlined(asked, 0):
             if shapely.contains_xy(found.shape, *point):
@@ -74,22 +71,39 @@ class Tile:
         return None
 
     def outlined(self, found: Detections, least_score: float) -> list[Finding]:
-        starts, rays = self.dense.grid.points()[found.cells], self.dense.rays[0, found.cells]
-        masks: list[SoftMask | None] = [None] * len(starts)
-        scores = found.scores
-        if self._model.refiner and len(starts):
-            masks[:], fits = self._refined(starts, rays)
+        cells, scores = found.cells, found.scores
+        if not len(cells):
+            return []
+        masks: list[SoftMask | None] = [None] * len(cells)
+        if self._model.refiner:
+            masks[:], fits = self._refined(self.dense.starts[cells], self.dense.ray_lengths(cells))
             scores = scores * fits
-        tips = self._in_image(ray_tips(starts, rays))
-        findings = []
-        rows = zip(found.cells.tolist(), found.classes.tolist(), scores.tolist(), strict=True)
-        for (cell, class_index, score), polygon, mask in zip(rows, tips, masks, strict=True):
+        frame, findings = shapely.box(0, 0, *self._image_size), []
+        columns = (found.classes.tolist(), scores.tolist(), self.starts.records(cells.tolist()))
+        for class_index, score, start, polygons, mask in zip(
+            *columns, self._polygons(cells), masks, strict=True
+        ):
             if score < least_score:
                 continue
-            rough = mask.shape() if mask else to_shape([[polygon.ravel().tolist()]])
-            if not (shape := editable_shape(rough, shapely.box(0, 0, *self._image_size))).is_empty:
-                findings.append(Finding(class_index, score, shape, self.starts.record(cell), mask))
+            rough = mask.shape() if mask else to_shape([[one.ravel().tolist()] for one in polygons])
+            if not (shape := editable_shape(rough, frame)).is_empty:
+                findings.append(Finding(class_index, score, shape, start, mask))
         return findings
+
+    def _polygons(self, cells: Tensor) -> list[Points]:
+        """Of each object: its own polygon, or its pieces' if it has several."""
+        whole = list(self._in_image(self.dense.polygons(cells))[:, None])
+        if not self._model.components:
+            return whole
+        with self._runtime.autocast():
+            boxes = self.dense.boxes(cells)
+            pieces = self._model.components(self.dense.detail, torch.zeros_like(cells), boxes)
+        owners, polygons = pieces.polygons()
+        by_object = polygons.split(owners.bincount(minlength=len(cells)).tolist())
+        return [
+            self._in_image(own) if len(own) > 1 else one
+            for one, own in zip(whole, by_object, strict=True)
+        ]
 
     def _refined(self, starts: Tensor, rays: Tensor) -> tuple[list[SoftMask], Tensor]:
         assert self._model.refiner

@@ -1,4 +1,4 @@
-"""The layers of PolarNeXt and its contour refiner."""
+"""The layers of each model family."""
 
 import os
 

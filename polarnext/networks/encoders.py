@@ -1,6 +1,7 @@
 """Pretrained networks that turn pixels into feature maps."""
 
 import functools
+import logging
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -9,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from polarnext.geometry.views import spans
+from polarnext.geometry.views import Span, spans
 from polarnext.images import Pixels
 from polarnext.networks.pretrained import attention, fetched
+from polarnext.networks.pyramid import doubled
 
 # Inputs are padded to a multiple of this, so that all maps line up.
 COARSEST_ENCODER_STRIDE = 32
@@ -19,13 +21,14 @@ MEAN_COLOUR = (123.675, 116.28, 103.53)
 _MEAN = torch.tensor(MEAN_COLOUR)[:, None, None]
 _DEVIATION = torch.tensor([0.229, 0.224, 0.225])[:, None, None] * 255
 DINO, RESNET_18 = "facebook/dinov2-small", "resnet18.a1_in1k"
+MOBILE = "mobilenetv4_conv_small.e2400_r224_in1k"
 _DINO_PATCH = 14
 # The last layer says what a thing is, and the middle ones where it ends.
 _DINO_LAYERS, LAYER_CHANNELS = (6, 9, 12), 384
-# Names what the cached maps came from.
-FROZEN_ENCODER = f"resnet18 {DINO} {_DINO_LAYERS}"
 # In patches. Attention over a whole large image would cost the square of its area.
-_ATTENTION_SIDE, _ATTENTION_OVERLAP = 32, 4
+_ATTENTION_SIDE, _ATTENTION_OVERLAP = 40, 4
+# Names what the cached maps came from.
+FROZEN_ENCODER = f"resnet18 {DINO} {_DINO_LAYERS} {_ATTENTION_SIDE}"
 
 
 def normalised_batch(images: Sequence[Pixels]) -> Tensor:
@@ -34,19 +37,27 @@ def normalised_batch(images: Sequence[Pixels]) -> Tensor:
     padded = (side + -side % COARSEST_ENCODER_STRIDE for side in (height, width))
     batch = torch.zeros(len(images), *padded, 3).permute(0, 3, 1, 2)
     for slot, image in zip(batch, images, strict=True):
-        channels = torch.from_numpy(image).permute(2, 0, 1)
-        slot[:, : image.shape[0], : image.shape[1]] = (channels - _MEAN) / _DEVIATION
+        slot[:, : image.shape[0], : image.shape[1]] = normalised(torch.from_numpy(image))
     return batch
+
+
+def normalised(image: Tensor) -> Tensor:
+    """From bytes, (height, width, 3), to ImageNet's range, (3, height, width)."""
+    return (image.float().permute(2, 0, 1) - _MEAN) / _DEVIATION
+
+
+def unit_range(images: Tensor) -> Tensor:
+    """A normalised batch with values from 0 to 1 instead."""
+    return (images * _DEVIATION.to(images) + _MEAN.to(images)) / 255
 
 
 class ResNetEncoder(nn.Module):
     """The paper's backbone: its stem, first stage and all BatchNorm statistics stay fixed."""
 
-    channels = (512, 1024, 2048)
-
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.resnet = _resnet("resnet50.a1_in1k", (2, 3, 4), pretrained)
+        self.resnet = _stages(f"{name}.a1_in1k", (2, 3, 4), pretrained)
+        self.channels = self.resnet.feature_info.channels()
         for name in ("conv1", "bn1", "layer1"):
             self.resnet.get_submodule(name).requires_grad_(False)
         self.resnet.eval()
@@ -59,6 +70,22 @@ class ResNetEncoder(nn.Module):
         return self.resnet(images)
 
 
+class MobileEncoder(nn.Module):
+    """A MobileNetV4, which is trained with the rest."""
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__()
+        self.mobile = _stages(MOBILE, (1, 2, 3, 4), pretrained)
+        # Its last layer only widens the map for ImageNet's classifier.
+        self.mobile.blocks[-1] = nn.Identity()
+        self.channels = (3, 32, 64, 96 + 128)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """The pixels themselves, then maps at strides 4, 8 and 16."""
+        at_4, at_8, at_16, at_32 = self.mobile(images)
+        return [images, at_4, at_8, torch.cat([at_16, doubled(at_32)], 1)]
+
+
 class FrozenEncoder(nn.Module):
     """DINOv2 for meaning, and the first two stages of a ResNet-18 for edges. Never trained."""
 
@@ -67,11 +94,11 @@ class FrozenEncoder(nn.Module):
 
     def __init__(self) -> None:
         # transformers takes seconds to import, and only this encoder needs it.
-        from transformers import AttentionInterface, Dinov2Model, logging  # noqa: PLC0415
+        from transformers import AttentionInterface, Dinov2Model, utils  # noqa: PLC0415
 
         super().__init__()
-        logging.disable_progress_bar()
-        self.edges = _resnet(RESNET_18, (1, 2), pretrained=True)
+        utils.logging.disable_progress_bar()
+        self.edges = _stages(RESNET_18, (1, 2), pretrained=True)
         AttentionInterface.register("by_head", attention)
         self.meaning = fetched(
             DINO, lambda: Dinov2Model.from_pretrained(DINO, attn_implementation="by_head")
@@ -84,16 +111,19 @@ class FrozenEncoder(nn.Module):
     def forward(self, images: Tensor) -> list[Tensor]:
         """The pixels themselves, then maps at strides 4, 8 and 16."""
         images = images.to(self.meaning.dtype)
-        rows, columns = (side // 16 for side in images.shape[2:])
+        rows, columns = (int(side) // 16 for side in images.shape[2:])
         size = (rows * _DINO_PATCH, columns * _DINO_PATCH)
         patches = functional.interpolate(images.float(), size, mode="bilinear").to(images.dtype)
-        meaning = images.new_empty(len(images), rows, columns, self.channels[-1])
-        for down in spans(rows, _ATTENTION_SIDE, _ATTENTION_OVERLAP):
-            for across in spans(columns, _ATTENTION_SIDE, _ATTENTION_OVERLAP):
-                seen = patches[..., down.seen(_DINO_PATCH), across.seen(_DINO_PATCH)]
-                tokens = self._tokens(seen)[:, down.own_within_seen, across.own_within_seen]
-                meaning[:, down.own, across.own] = tokens
-        return [images, *self.edges(images), meaning.permute(0, 3, 1, 2)]
+
+        def own_tokens(down: Span, across: Span) -> Tensor:
+            seen = patches[..., down.seen(_DINO_PATCH), across.seen(_DINO_PATCH)]
+            return self._tokens(seen)[:, down.own_within_seen, across.own_within_seen]
+
+        downs, acrosses = (
+            spans(side, _ATTENTION_SIDE, _ATTENTION_OVERLAP) for side in (rows, columns)
+        )
+        strips = [torch.cat([own_tokens(down, across) for across in acrosses], 2) for down in downs]
+        return [images, *self.edges(images), torch.cat(strips, 1).permute(0, 3, 1, 2)]
 
     def _tokens(self, patches: Tensor) -> Tensor:
         """(images, rows, columns, channels)"""
@@ -108,6 +138,8 @@ def frozen_encoder() -> FrozenEncoder:
     return FrozenEncoder()
 
 
-def _resnet(name: str, stages: tuple[int, ...], pretrained: bool) -> nn.Module:
+def _stages(name: str, stages: tuple[int, ...], pretrained: bool) -> Any:
+    # timm would warn of the classifier's weights, which are not needed.
+    logging.getLogger("timm").setLevel(logging.ERROR)
     options: dict[str, Any] = {"features_only": True, "out_indices": stages}
     return fetched(f"timm/{name}", lambda: timm.create_model(name, pretrained, **options))

@@ -8,50 +8,28 @@ import torch
 from torch import Tensor, nn
 
 from polarnext.geometry.rays import SHORTEST_RAY, ray_directions
+from polarnext.networks.dense import DenseOutput, Grid
 from polarnext.recipes import Recipe
 
-
-@dataclass(frozen=True)
-class Grid:
-    """The cells of all levels in one sequence: finest level first, row by row."""
-
-    strides: Tensor
-    # Columns and rows, (levels, 2).
-    sizes: Tensor
-
-    @property
-    def level_lengths(self) -> Tensor:
-        return self.sizes.prod(1)
-
-    def cells_at(self, points: Tensor, levels: Tensor) -> Tensor:
-        """The cell of each level that holds each point, or the nearest one."""
-        sizes = self.sizes[levels]
-        place = (points / self.strides[levels, None]).long().clamp(min=0).minimum(sizes - 1)
-        return self._first_cells()[levels] + place[:, 1] * sizes[:, 0] + place[:, 0]
-
-    def points(self) -> Tensor:
-        """Every cell's starting point, (cells, 2)."""
-        levels = torch.repeat_interleave(self.level_lengths)
-        within = torch.arange(len(levels), device=levels.device) - self._first_cells()[levels]
-        columns = self.sizes[levels, 0]
-        place = torch.stack([within % columns, within // columns], 1)
-        return (place + 0.5) * self.strides[levels, None]
-
-    def _first_cells(self) -> Tensor:
-        return self.level_lengths.cumsum(0) - self.level_lengths
+# PolarMask's rays have no stride for a unit. They start at e to this, about 20 pixels.
+_POLARMASK_BIAS = 3
 
 
 @dataclass(frozen=True)
-class DenseOutput:
-    grid: Grid
-    # (images, cells, classes)
-    class_logits: Tensor
+class RayOutput(DenseOutput):
     # (images, cells, rays), in input pixels.
     rays: Tensor
-    # (images, cells)
-    quality_logits: Tensor
-    # What the refiner reads; empty without one.
-    detail: list[Tensor]
+    # PolarMask adds a half to its centerness, which is near zero for many good polygons.
+    quality_offset: float
+
+    def qualities(self) -> Tensor:
+        return (super().qualities() + self.quality_offset) / (1 + self.quality_offset)
+
+    def polygons(self, cells: Tensor) -> Tensor:
+        return ray_tips(self.starts[cells], self.rays[0, cells])
+
+    def ray_lengths(self, cells: Tensor) -> Tensor:
+        return self.rays[0, cells]
 
 
 def ray_tips(points: Tensor, rays: Tensor) -> Tensor:
@@ -59,16 +37,10 @@ def ray_tips(points: Tensor, rays: Tensor) -> Tensor:
     return points[:, None] + rays[..., None] * rays.new_tensor(ray_directions(rays.shape[1]))
 
 
-def ray_boxes(points: Tensor, rays: Tensor) -> Tensor:
-    """Those polygons' top-left and bottom-right corners, (n, 2, 2)."""
-    tips = ray_tips(points, rays)
-    return torch.stack([tips.amin(1), tips.amax(1)], 1)
-
-
 class PolarHead(nn.Module):
     def __init__(self, recipe: Recipe, class_count: int) -> None:
         super().__init__()
-        self.recipe = recipe
+        self._recipe, self._polarmask = recipe, recipe.family == "polarmask"
         self.towers = nn.ModuleList(_Tower(recipe) for _ in range(1 if recipe.shared_tower else 2))
         self.classes = nn.Conv2d(recipe.channels, class_count, 3, padding=1)
         self.rays_and_quality = nn.Conv2d(recipe.channels, recipe.rays + 1, 3, padding=1)
@@ -80,27 +52,35 @@ class PolarHead(nn.Module):
         nn.init.constant_(self.get_parameter("classes.bias"), -math.log(99))
         bias = nn.init.zeros_(self.get_parameter("rays_and_quality.bias"))
         # From zero, half of the linear rays would start clamped, without a gradient.
-        nn.init.ones_(bias[:-1])
+        nn.init.constant_(bias[:-1], _POLARMASK_BIAS if self._polarmask else 1)
 
-    def forward(self, levels: Sequence[Tensor], detail: list[Tensor]) -> DenseOutput:
+    def forward(self, levels: Sequence[Tensor], detail: list[Tensor]) -> RayOutput:
         classes, rays, qualities = [], [], []
-        for level, (stride, gain) in enumerate(zip(self.recipe.strides, self.gains, strict=True)):
+        for level, stride in enumerate(self._recipe.strides):
             towers = [tower(levels[level], level) for tower in self.towers]
             classes.append(_by_cell(self.classes(towers[0])))
             shape = _by_cell(self.rays_and_quality(towers[-1]))
-            lengths = shape[..., :-1] * gain
-            if self.recipe.exponential_rays:
-                lengths = lengths.clamp(-4, 5).exp()
-            rays.append((lengths * stride).clamp(min=SHORTEST_RAY))
+            rays.append(self._lengths(shape[..., :-1] * self.gains[level], stride))
+            if self._polarmask:
+                # Its centerness reads the class tower.
+                shape = _by_cell(self.rays_and_quality(towers[0]))
             qualities.append(shape[..., -1])
-        device = levels[0].device
-        grid = Grid(
-            torch.tensor(self.recipe.strides, device=device),
-            torch.tensor([(level.shape[3], level.shape[2]) for level in levels], device=device),
+        sizes = tuple((level.shape[3], level.shape[2]) for level in levels)
+        return RayOutput(
+            Grid(self._recipe.strides, sizes, levels[0].device),
+            torch.cat(classes, 1),
+            torch.cat(qualities, 1),
+            detail,
+            torch.cat(rays, 1),
+            quality_offset=0.5 if self._polarmask else 0,
         )
-        return DenseOutput(
-            grid, torch.cat(classes, 1), torch.cat(rays, 1), torch.cat(qualities, 1), detail
-        )
+
+    def _lengths(self, outputs: Tensor, stride: int) -> Tensor:
+        if self._polarmask:
+            return outputs.clamp(-4, 9).exp()
+        if self._recipe.exponential_rays:
+            outputs = outputs.clamp(-4, 5).exp()
+        return (outputs * stride).clamp(min=SHORTEST_RAY)
 
 
 class _Tower(nn.Module):

@@ -10,15 +10,11 @@ from huggingface_hub.file_download import repo_folder_name
 from torch import Tensor, nn
 from torch.nn import functional
 
-from polarnext.errors import UserError
+from polarnext.errors import FetchError
 
 Loaded = TypeVar("Loaded")
 # Up to this many weights of attention stay in a processor's cache.
 _WEIGHTS_AT_ONCE = 2**19
-
-
-class FetchError(UserError):
-    """A pretrained model is neither on this machine nor within reach."""
 
 
 def fetched(name: str, load: Callable[[], Loaded]) -> Loaded:
@@ -37,8 +33,8 @@ def offline_remedy(name: str) -> str:
 def attention(
     _: nn.Module, query: Tensor, key: Tensor, value: Tensor, *__: Any, scaling: float, **___: Any
 ) -> tuple[Tensor, None]:
-    """On a processor, a little at a time stays in the cache and beats torch's fused kernel."""
-    if query.device.type != "cpu":
+    """In a processor's bfloat16, a little at a time stays in the cache and beats torch's kernel."""
+    if query.device.type != "cpu" or query.dtype != torch.bfloat16:
         fused = functional.scaled_dot_product_attention(query, key, value, scale=scaling)
         return fused.transpose(1, 2), None
     rows = max(_WEIGHTS_AT_ONCE // key.shape[2], 1)

@@ -35,7 +35,7 @@ class PaperPyramid(nn.Module):
             (nn.init.zeros_ if name.endswith("bias") else nn.init.xavier_uniform_)(parameter)
 
     def forward(self, maps: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        """The levels, finest first, and nothing for a refiner."""
+        """The levels, finest first, and the finest again for the components."""
         merged = [lateral(features) for lateral, features in zip(self.laterals, maps, strict=True)]
         for level in reversed(range(len(merged) - 1)):
             merged[level] = merged[level] + functional.interpolate(
@@ -44,11 +44,11 @@ class PaperPyramid(nn.Module):
         levels = [output(features) for output, features in zip(self.outputs, merged, strict=True)]
         levels.append(self.to_stride_64(levels[-1]))
         levels.append(self.to_stride_128(levels[-1].relu()))
-        return levels, []
+        return levels, levels[:1]
 
 
 class SmallPyramid(nn.Module):
-    """Strides 8 to 32 from frozen maps, and a detailed map for the refiner."""
+    """Strides 8 to 32 from maps at 4, 8 and 16, and a detailed map for the refiner."""
 
     def __init__(self, inputs: Sequence[int], recipe: Recipe) -> None:
         super().__init__()

@@ -1,14 +1,17 @@
 """The refiner: a close look at each polygon, which gives a mask that rays could not express."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from polarnext.networks.polar_head import ray_boxes
+from polarnext.networks.dense import boxes_around
+from polarnext.networks.polar_head import ray_tips
 from polarnext.networks.pyramid import DETAIL_CHANNELS, DETAIL_STRIDE, conv_block, doubled
+from polarnext.networks.windows import cut_windows, sample_places, widened
 
 MASK_SIDE = 64
 # A window is its polygon's box and this much around it: a share of each side, plus input pixels.
@@ -58,17 +61,19 @@ class Refiner(nn.Module):
     ) -> Refined:
         """`images` says which image of the batch each polygon lies in, in ascending order."""
         pixels, features, context = detail
-        boxes = ray_boxes(starts, rays)
-        margins = (boxes[:, 1] - boxes[:, 0]) * _MARGIN_SHARE + _MARGIN_PIXELS
-        windows = boxes + torch.stack([-margins, margins], 1)
+        windows = widened(boxes_around(ray_tips(starts, rays)), _MARGIN_SHARE, _MARGIN_PIXELS)
 
-        colours = functional.pixel_unshuffle(_cut(pixels, 1, images, windows, MASK_SIDE), 2)
+        colours = functional.pixel_unshuffle(cut_windows(pixels, 1, images, windows, MASK_SIDE), 2)
         prior = _polygon_maps(starts, rays, windows, MASK_SIDE // 2).to(colours.dtype)
         seen = torch.cat([colours, prior], 1).contiguous(memory_format=torch.channels_last)
-        features = _cut(features, DETAIL_STRIDE, images, windows, MASK_SIDE // 2)
+        features = cut_windows(features, DETAIL_STRIDE, images, windows, MASK_SIDE // 2)
+        context = cut_windows(context, _CONTEXT_STRIDE, images, windows, MASK_SIDE // 8)
+        return Refined(windows, *self.look(seen, features, context))
+
+    def look(self, seen: Tensor, features: Tensor, context: Tensor) -> Sequence[Tensor]:
+        """The U-Net itself: logits of masks, and of their fit."""
         fine = (self.from_pixels(seen) + self.from_detail(features)).relu()
         middle = self.to_middle(fine)
-        context = _cut(context, _CONTEXT_STRIDE, images, windows, MASK_SIDE // 8)
         coarse = self.to_coarse(middle) + self.from_context(context)
         for block in self.coarse:
             coarse = coarse + block(coarse)
@@ -76,60 +81,7 @@ class Refiner(nn.Module):
         fine = self.fine(fine + doubled(self.from_middle(middle)))
         masks = functional.pixel_shuffle(self.mask(fine), 2)[:, 0].float()
         summary = torch.cat([coarse.mean((2, 3)), middle.mean((2, 3))], 1)
-        return Refined(windows, masks, self.fit(summary)[:, 0].float())
-
-
-def sample_places(windows: Tensor, side: int) -> Tensor:
-    """The centres of `side` cells across and down each window: x then y, (windows, 2, side)."""
-    shares = (torch.arange(side, device=windows.device) + 0.5) / side
-    return windows[:, 0, :, None] + (windows[:, 1] - windows[:, 0])[..., None] * shares
-
-
-def resampling(places: Tensor, length: int) -> Tensor:
-    """Weights (windows, side, length) that read a row of cells at evenly spaced places.
-
-    Where the places are further apart than the cells they average, and outside they give zero.
-    """
-    reach = (places[:, 1:2] - places[:, :1]).clamp(min=1)[..., None]
-    gaps = places[..., None] - 0.5 - torch.arange(length, device=places.device)
-    return (1 - gaps.abs() / reach).clamp(min=0) / reach
-
-
-def _cut(maps: Tensor, stride: int, images: Tensor, windows: Tensor, side: int) -> Tensor:
-    """Each window of its image's map at `side` by `side`, by matrix products.
-
-    On a processor these are several times faster than RoIAlign, above all backwards.
-    """
-    if len(maps) == 1 and not maps.requires_grad:
-        maps, windows = _surroundings(maps[0], stride, windows)
-        images = torch.arange(len(maps), device=maps.device)
-    places = sample_places(windows, side) / stride
-    channels, rows, columns = maps.shape[1:]
-    across, down = resampling(places[:, 0], columns), resampling(places[:, 1], rows)
-    counts = torch.bincount(images, minlength=len(maps)).tolist()
-    sources = maps.permute(0, 2, 3, 1).flatten(2)
-    strips = [
-        weights.flatten(0, 1) @ source
-        for weights, source in zip(down.split(counts), sources.unbind(), strict=True)
-    ]
-    by_column = torch.cat(strips).view(-1, side, columns, channels).transpose(1, 2).flatten(2)
-    cut = (across @ by_column).view(-1, side, side, channels)
-    return cut.permute(0, 3, 2, 1).contiguous(memory_format=torch.channels_last)
-
-
-def _surroundings(source: Tensor, stride: int, windows: Tensor) -> tuple[Tensor, Tensor]:
-    """A small map for each window, and the windows in them: a whole image's would be slow."""
-    whole = windows.new_tensor(source.shape[:0:-1])
-    # With room for the averaging, and in few sizes, since kernels are built for each.
-    needed = (windows[:, 1] - windows[:, 0]).amax(0) / stride * 1.15 + 4
-    size = (2 ** ((needed.log2() * 2).ceil() / 2)).ceil().minimum(whole)
-    corners = (windows.mean(1) / stride - size / 2).round().clamp(min=0).minimum(whole - size)
-    width, height = size.long().tolist()
-    cells = source.permute(1, 2, 0)
-    parts = [
-        cells[top : top + height, left : left + width] for left, top in corners.long().tolist()
-    ]
-    return torch.stack(parts).permute(0, 3, 1, 2), windows - corners[:, None] * stride
+        return masks, self.fit(summary)[:, 0].float()
 
 
 def _polygon_maps(starts: Tensor, rays: Tensor, windows: Tensor, side: int) -> Tensor:

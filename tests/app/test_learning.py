@@ -7,13 +7,13 @@ import pytest
 from polarnext.checkpoints import STARTER, Category, read_card, read_weights
 from polarnext.geometry.outlines import to_shape
 from polarnext.inference.predictor import Predictor
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.model import Network
 from polarnext.records import Annotation, Region, Status, new_id
 from polarnext.reporting import Notes, ignore_progress
 from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_app.workflows.labels import import_file
 from polarnext_app.workflows.prelabel import prelabel
-from polarnext_app.workflows.retrain import train_project
+from polarnext_app.workflows.retrain import Run, train_project
 from polarnext_app.workflows.succession import consider
 from polarnext_datasets.store.classes import ClassFinder, classes_of
 from polarnext_datasets.store.coverage import classes_added_later
@@ -76,7 +76,7 @@ def test_merged_renamed_and_added_classes_keep_what_was_learnt(trained):
         ([3, 7], [7, 9, 3], rows[::-1]),
         ([5, 5], [5, 9], [rows.mean(0)]),
     ):
-        model = PolarNeXt(recipe, len(categories))
+        model = Network(recipe, len(categories))
         warm_start(model, categories, EarlierModel(checkpoint, now), recipe)
         after = model.learnt_weights()
         assert np.allclose(np.delete(after["head.classes.weight"], 1, 0), expected)
@@ -95,7 +95,7 @@ def test_a_finished_rectangle_teaches_without_making_the_rest_background(project
         path, ring = f"{found['image_id']}.png", found["segmentation"][0]
         draw(project, path, [[ring]])
         finish_rectangle(project, path, (0, 0, 96, 160) if ring[0] < 96 else (96, 0, 192, 160))
-    train_project(project.location, UNPOLISHED, epochs=60)
+    train_project(project.location, Run(recipe=UNPOLISHED, epochs=60))
     model = current_model(project)
     assert model.card.trained_images == 4
     analysis = Predictor.load(model.checkpoint).analyse(project.location.images / "1.png")
@@ -103,7 +103,7 @@ def test_a_finished_rectangle_teaches_without_making_the_rest_background(project
 
     views = project.location.state / "cache" / "views"
     cached = set(views.iterdir())
-    train_project(project.location, UNPOLISHED, epochs=1)
+    train_project(project.location, Run(recipe=UNPOLISHED, epochs=1))
     assert set(views.iterdir()) == cached
     weights = [
         read_weights(one.checkpoint)["head.classes.weight"]

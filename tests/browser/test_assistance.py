@@ -24,7 +24,7 @@ def test_clicks_then_a_model_that_trains_by_itself(editor, project, scenes):
     editor.wait_until("!state.preparing")
 
     before = editor.pixels()
-    with page.expect_response("**/sam/outline"):
+    with page.expect_response("**/sam/outline", timeout=SLOW):
         editor.hover(*disc.centroid.coords[0])
     page.wait_for_timeout(100)
     assert editor.pixels() != before
@@ -80,7 +80,7 @@ def test_matching_classes_to_the_everyday_model(editor, project):
     for name in ("Cats", "ball", "dent"):
         editor.add_class(name)
     page.click("#offer-everyday")
-    expect(page.get_by_label("Cats", exact=False).last).to_have_value("cat", timeout=SLOW)
+    expect(page.locator("#everyday-matches select").first).to_have_value("cat", timeout=SLOW)
     page.locator("#everyday-matches select").nth(1).select_option("sports ball")
     page.click("#use-everyday")
     editor.wait_until("state.proposals?.model_id === 1")

@@ -11,13 +11,13 @@ from polarnext.errors import UserError
 from polarnext.inference.predictor import Predictor
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.encoders import FrozenEncoder
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.model import Network
 from polarnext.recipes import RECIPES
 
 
 @pytest.fixture(scope="module")
 def paper():
-    return PolarNeXt(RECIPES["polarnext-r50"], 80, pretrained=False)
+    return Network(RECIPES["polarnext-r50"], 80, pretrained=False)
 
 
 def count(module):
@@ -40,10 +40,10 @@ def test_the_stem_first_stage_and_statistics_are_frozen(paper):
 def test_starting_points_are_the_centres_of_every_levels_cells(paper):
     with torch.no_grad():
         dense = paper(paper.encoder(torch.zeros(1, 3, 128, 256)))
-    points = dense.grid.points()
+    points = dense.starts
     assert dense.rays.shape == (1, 512 + 128 + 32 + 8 + 2, 36)
     assert points[[0, 1, 32, 512, -1]].tolist() == [[4, 4], [12, 4], [4, 12], [8, 8], [192, 64]]
-    levels = torch.repeat_interleave(dense.grid.level_lengths)
+    levels = torch.repeat_interleave(torch.tensor(dense.grid.level_lengths))
     assert dense.grid.cells_at(points + 3, levels).tolist() == list(range(len(points)))
 
 

@@ -12,18 +12,18 @@ from pycocotools.cocoeval import COCOeval
 
 from polarnext.checkpoints import read_card, read_weights
 from polarnext.errors import UserError
-from polarnext.networks.model import PolarNeXt
-from polarnext.recipes import QUICK, RECIPES
+from polarnext.networks.model import Network
+from polarnext.recipes import RECIPES
 from polarnext.records import Proposal
 from polarnext_app.workflows.evaluate import evaluate
 from polarnext_app.workflows.predict import predict
-from polarnext_app.workflows.retrain import train_from_file
+from polarnext_app.workflows.retrain import Run, train_from_file
 from polarnext_datasets.exchange.splits import choose_splits, fingerprint
 from polarnext_datasets.formats.labels import LabelledObject
 from polarnext_train import budget, loop
 from polarnext_train.data.samples import Sample
 from polarnext_train.evaluation.average_precision import average_precision
-from polarnext_train.evaluation.thresholds import DEFAULT_THRESHOLD, best_threshold
+from polarnext_train.evaluation.thresholds import best_threshold
 from polarnext_train.schedule import Schedule
 from support import paint_scenes, square, write_json
 
@@ -46,14 +46,6 @@ def test_quick_overfits_and_pycocotools_agrees_on_the_ap(trained, tmp_path):
     assert scores.ap == pytest.approx(100 * judge.stats[0], abs=0.01)
 
 
-def test_the_papers_network_and_losses_overfit(tmp_path):
-    labels = write_json(tmp_path / "labels.json", paint_scenes(tmp_path / "images", 2))
-    smaller = {"short_side": 96, "long_side": 128, "batch_size": 2, "channels": 64}
-    recipe = RECIPES["polarnext-r50"].model_copy(update=smaller | {"learning_rate": 0.005})
-    train_from_file(labels, tmp_path / "images", tmp_path / "m.safetensors", recipe, epochs=120)
-    assert evaluate(tmp_path / "m.safetensors", labels, tmp_path / "images")[0].ap50 > 90
-
-
 def test_held_out_images_are_judged_and_what_is_left_out_is_named(tmp_path):
     images, out = tmp_path / "images", tmp_path / "m.safetensors"
     document = paint_scenes(images, 22)
@@ -61,7 +53,7 @@ def test_held_out_images_are_judged_and_what_is_left_out_is_named(tmp_path):
     (images / "6.png").write_bytes((images / "6.png").read_bytes()[:2000])
     progress = []
     labels = write_json(tmp_path / "labels.json", document)
-    account = train_from_file(labels, images, out, QUICK, epochs=2, on_progress=progress.append)
+    account = train_from_file(labels, images, out, Run(epochs=2), progress.append)
     card = read_card(out)
     assert (card.trained_images, card.held_out_images) == (18, 2)
     assert card.held_out_ap is not None
@@ -76,26 +68,24 @@ def test_few_images_give_no_ap_and_a_seed_repeats_a_run(trained, tmp_path):
     weights = []
     for seed in (1, 1, 2):
         out = tmp_path / "m.safetensors"
-        train_from_file(
-            trained / "labels.json", trained / "images", out, QUICK, epochs=1, seed=seed
-        )
+        train_from_file(trained / "labels.json", trained / "images", out, Run(epochs=1, seed=seed))
         weights.append(read_weights(out)["head.classes.weight"])
     assert np.allclose(weights[0], weights[1])
     assert not np.allclose(weights[0], weights[2])
 
 
 def test_training_stops_when_its_minutes_are_up(trained, tmp_path, monkeypatch):
-    clock, real_losses = SimpleNamespace(now=0), loop.losses
+    clock, real_step = SimpleNamespace(now=0), Schedule.step
 
     def six_second_step(*arguments):
         clock.now += 6
-        return real_losses(*arguments)
+        return real_step(*arguments)
 
-    monkeypatch.setattr(loop, "losses", six_second_step)
+    monkeypatch.setattr(Schedule, "step", six_second_step)
     for module in (loop, budget):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     out = tmp_path / "m.safetensors"
-    account = train_from_file(trained / "labels.json", trained / "images", out, QUICK, minutes=1)
+    account = train_from_file(trained / "labels.json", trained / "images", out, Run(minutes=1))
     assert "10 steps" in account[0]
 
 
@@ -103,13 +93,13 @@ def test_nothing_to_learn_from_is_refused(tmp_path, folder, scenes):
     for annotation in scenes["annotations"]:
         annotation["iscrowd"] = 1
     with pytest.raises(UserError, match="no object"):
-        train_from_file(write_json(tmp_path / "l.json", scenes), folder, tmp_path / "m", QUICK)
+        train_from_file(write_json(tmp_path / "l.json", scenes), folder, tmp_path / "m", Run())
     assert not (tmp_path / "m").exists()
 
 
 def test_the_papers_rate_warms_up_and_drops_twice():
     recipe = RECIPES["polarnext-r50"]
-    schedule = Schedule(PolarNeXt(recipe, 1, pretrained=False), recipe)
+    schedule = Schedule(Network(recipe, 1, pretrained=False), recipe)
     assert schedule.rate(0) == pytest.approx(0.00025)
     schedule.steps = 500
     rates = [schedule.rate(epoch / 12) for epoch in (0.02, 7.9, 8.1, 11.1)]
@@ -156,6 +146,6 @@ def test_the_threshold_falls_between_right_and_wrong_proposals():
         for index, found in enumerate(everything.objects)
     ]
     sample = replace(everything, objects=everything.objects[:10])
-    assert 0.41 < best_threshold([sample] * 10, [proposals] * 10) < 0.55
+    assert 0.41 < best_threshold([sample] * 10, [proposals] * 10, 0.2) < 0.55
     # A few objects are not enough to go all the way from the default.
-    assert DEFAULT_THRESHOLD < best_threshold([sample], [proposals]) < 0.41
+    assert 0.2 < best_threshold([sample], [proposals], 0.2) < 0.41

@@ -14,9 +14,10 @@ from polarnext.recipes import QUICK
 from polarnext.reporting import Notes
 from polarnext_datasets.formats.coco import load_coco
 from polarnext_datasets.formats.labels import LabelledObject
-from polarnext_train.data.augmentation import Freedoms, training_views
+from polarnext_train.data.augmentation import Augmentation, Freedoms
 from polarnext_train.data.auto_settings import fit_scale_to_objects, freedoms_for
 from polarnext_train.data.samples import Gaps, Sample, locate_samples
+from polarnext_train.data.visits import visits
 from polarnext_train.objectives.refinement import refiner_losses
 from support import write_json
 
@@ -30,7 +31,11 @@ def samples(tmp_path, folder, scenes):
 
 
 def views_of(samples, count, freedoms=Freedoms(mirror=True, turn=True)):  # noqa: B008
-    return list(itertools.islice(training_views(samples, RECIPE, {3: 0, 7: 1}, freedoms, 0), count))
+    augmentation = Augmentation(RECIPE, {3: 0, 7: 1}, freedoms)
+    return [
+        next(augmentation.views_of(*visit))
+        for visit in itertools.islice(visits(samples, RECIPE, 0), count)
+    ]
 
 
 def boxes(width, height, size, angles=(0,)):

@@ -20,7 +20,7 @@ class Budget:
         if minutes is not None and epochs is not None:
             raise UserError("Give either minutes or epochs, not both.")
         if minutes is None and epochs is None:
-            minutes, epochs = recipe.minutes, recipe.epochs
+            minutes, epochs = recipe.minutes, None if recipe.minutes else recipe.epochs
         if minutes is not None and not 0 < minutes <= MOST_MINUTES:
             raise UserError(f"Minutes must be above 0 and at most {MOST_MINUTES}, not {minutes:g}.")
         if epochs is not None and epochs < 1:
@@ -36,6 +36,10 @@ class Budget:
     @property
     def left(self) -> float:
         return self.seconds - self.spent
+
+    def spend(self, seconds: float) -> None:
+        """For what an interrupted run had used."""
+        self._started -= seconds
 
     @contextmanager
     def paused(self) -> Iterator[None]:

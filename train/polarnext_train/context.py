@@ -1,4 +1,4 @@
-"""What a project can tell a training run, beyond its labels."""
+"""What a training run can be told, beyond its labels and recipe."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,3 +26,17 @@ class Context:
     earlier: EarlierModel | None = None
     decoding: Decoding = DEFAULT_DECODING
     cache: FeatureCache = NO_CACHE
+    # For recipes that are taught: the model to learn from, and the names of images without labels.
+    teacher: EarlierModel | None = None
+    unlabelled: Sequence[str] = ()
+    # Where the run keeps its state, if not beside its checkpoint.
+    save_point: Path | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = 0
+    # Processes that load images for an encoder that is trained.
+    workers: int = 0
+    # For TensorBoard.
+    log_dir: Path | None = None

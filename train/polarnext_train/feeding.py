@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import torch
 
+from polarnext.inference.lanes import limit_threads
 from polarnext_train.data.cached_views import CachedViews
 
 # Before the first step: this many views, or as many as this share of the time allows.
@@ -82,9 +83,7 @@ def _beside_the_steps(work: Callable[[], None]) -> Iterator[Callable[[], None]]:
     cores, stop = torch.get_num_threads(), threading.Event()
 
     def repeat() -> None:
-        # Each thread has its own count, but takes up the latest one set when it first asks.
-        torch.get_num_threads()
-        torch.set_num_threads(cores // 2)
+        limit_threads(cores // 2)
         while not stop.is_set():
             work()
 

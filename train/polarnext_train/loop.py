@@ -3,54 +3,116 @@
 import math
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import torch
 
+from polarnext.errors import UserError
 from polarnext.inference.predictor import Predictor
+from polarnext.recipes import Recipe
 from polarnext.reporting import OnProgress, Progress
 from polarnext_train.budget import Budget
 from polarnext_train.data.batches import Batch
-from polarnext_train.objectives.polarnext import losses
+from polarnext_train.distributed import averaged, process_count, rank, replicated
+from polarnext_train.objectives.objective import Objective
+from polarnext_train.resuming import SavePoint, State
 from polarnext_train.schedule import Schedule
 
-_SECONDS_BETWEEN_REPORTS = 0.25
+_SECONDS_BETWEEN_REPORTS, SECONDS_BETWEEN_SAVES = 0.25, 60
 _CURVE_POINTS = 50
 
 
-def run_steps(
-    predictor: Predictor,
-    next_batch: Callable[[], Batch],
-    *,
-    budget: Budget,
-    image_count: int,
-    reserved_seconds: float,
-    on_progress: OnProgress,
-) -> tuple[int, list[tuple[float, float]]]:
-    """Trains in place, leaving `reserved_seconds` of the budget. Returns steps and loss curve."""
-    model, recipe, runtime = predictor.model, predictor.card.recipe, predictor.runtime
-    schedule = Schedule(model.train(), recipe)
-    most_steps = math.ceil(budget.epochs * image_count / recipe.batch_size) if budget.epochs else 0
-    seconds = max(budget.left - reserved_seconds, 1e-3)
-    started, reported, progress = time.monotonic(), -math.inf, 0.0
-    curve: list[tuple[float, float]] = []
-    recent: list[torch.Tensor] = []
-    while progress < 1:
-        parts = losses(model, next_batch(), recipe, runtime)
-        loss = torch.stack(list(parts.values())).sum()
-        schedule.step(loss, progress)
-        recent.append(loss.detach())
-        elapsed = time.monotonic() - started
-        if most_steps:
-            progress = schedule.steps / most_steps
-        else:
+class Loop:
+    """Trains the predictor's model in place."""
+
+    def __init__(self, predictor: Predictor, save_point: SavePoint, log_dir: Path | None) -> None:
+        self._predictor, self._save_point = predictor, save_point
+        self.schedule = Schedule(predictor.model.train(), predictor.card.recipe)
+        self._progress = self._elapsed = 0.0
+        self._recent: list[float] = []
+        self._log: Any = _tensorboard(log_dir) if log_dir and rank() == 0 else None
+
+    def restore(self, state: State, budget: Budget) -> None:
+        # With the input size that was fitted to the time then.
+        recipe = Recipe.model_validate_json(state["recipe"])
+        self._predictor.card = self._predictor.card.model_copy(update={"recipe": recipe})
+        weights = {name: value.numpy() for name, value in state["weights"].items()}
+        self._predictor.model.load_learnt_weights(weights)
+        self.schedule.restore(state["schedule"])
+        self._progress, self._elapsed, self._recent = state["loop"]
+        budget.spend(self._elapsed)
+
+    def run(
+        self,
+        next_batch: Callable[[], Batch],
+        budget: Budget,
+        image_count: int,
+        reserved_seconds: float,
+        on_progress: OnProgress,
+    ) -> None:
+        """Leaves `reserved_seconds` of the budget."""
+        predictor, schedule = self._predictor, self.schedule
+        objective = replicated(Objective(predictor.model, predictor.card.recipe, predictor.runtime))
+        batch_size = predictor.card.recipe.batch_size * process_count()
+        most_steps = math.ceil((budget.epochs or 0) * image_count / batch_size)
+        seconds = self._elapsed + max(budget.left - reserved_seconds, 1e-3)
+        started, reported, saved = time.monotonic() - self._elapsed, -math.inf, self._elapsed
+        while self._progress < 1:
+            parts = objective(next_batch().to(predictor.runtime.device))
+            loss = torch.stack(list(parts.values())).sum()
+            schedule.step(loss, self._progress)
+            elapsed = time.monotonic() - started
             # Half a step ahead, so that slow steps end as near the deadline as they can.
-            progress = elapsed * (1 + 0.5 / schedule.steps) / seconds
-        if progress >= (len(curve) + 1) / _CURVE_POINTS:
-            mean = torch.stack(recent).nan_to_num(0, 0, 0).mean().item()
-            curve.append((round(elapsed, 1), round(mean, 3)))
-            recent.clear()
-        if elapsed - reported > _SECONDS_BETWEEN_REPORTS:
-            left = elapsed * (1 - progress) / progress if most_steps else budget.left
-            on_progress(Progress("Training", min(progress, 1), max(left, 0)))
-            reported = elapsed
-    return schedule.steps, curve
+            by_time = elapsed * (1 + 0.5 / schedule.steps) / seconds
+            # All processes must stop, and change their rate, at the same step.
+            own = torch.tensor([loss.nan_to_num(0, 0, 0).item(), by_time], dtype=torch.float64)
+            mean_loss, by_time = averaged(own).tolist()
+            self._progress, self._elapsed = (
+                schedule.steps / most_steps if most_steps else by_time,
+                elapsed,
+            )
+            self._note(mean_loss, parts)
+            if elapsed - saved >= SECONDS_BETWEEN_SAVES and self._progress < 1:
+                self._save()
+                saved = time.monotonic() - started
+            if elapsed - reported > _SECONDS_BETWEEN_REPORTS:
+                left = elapsed * (1 / self._progress - 1) if most_steps else budget.left
+                on_progress(Progress("Training", min(self._progress, 1), max(left, 0)))
+                reported = elapsed
+        if self._log:
+            self._log.close()
+
+    def _note(self, loss: float, parts: dict[str, torch.Tensor]) -> None:
+        schedule = self.schedule
+        self._recent.append(loss)
+        if self._progress >= (len(schedule.curve) + 1) / _CURVE_POINTS:
+            mean = sum(self._recent) / len(self._recent)
+            schedule.curve.append((round(self._elapsed, 1), round(mean, 3)))
+            self._recent.clear()
+        if self._log:
+            scalars = {f"loss/{name}": value.item() for name, value in parts.items()}
+            scalars |= {"loss/total": loss, "rate": schedule.rate(min(self._progress, 1))}
+            for name, value in scalars.items():
+                self._log.add_scalar(name, value, schedule.steps)
+
+    def _save(self) -> None:
+        weights = self._predictor.model.learnt_weights()
+        self._save_point.save(
+            {
+                "recipe": self._predictor.card.recipe.model_dump_json(),
+                "weights": {name: torch.from_numpy(value) for name, value in weights.items()},
+                "schedule": self.schedule.state(),
+                "loop": (self._progress, self._elapsed, self._recent),
+            }
+        )
+
+
+def _tensorboard(folder: Path) -> Any:
+    # It takes a second to import, and most runs do not want it.
+    from torch.utils.tensorboard import SummaryWriter  # noqa: PLC0415
+
+    try:
+        return SummaryWriter(str(folder), flush_secs=10)
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error

@@ -1,43 +1,39 @@
 """From labelled images to a saved checkpoint."""
 
 import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 
-from polarnext.checkpoints import Category, ModelCard, save_checkpoint
-from polarnext.errors import UserError
+from polarnext.checkpoints import ModelCard, save_checkpoint
 from polarnext.files import check_destination
 from polarnext.inference.feature_cache import FeatureCache
 from polarnext.inference.predictor import Predictor
-from polarnext.inference.runtime import Runtime
-from polarnext.inference.sam import sam
-from polarnext.networks.encoders import frozen_encoder
-from polarnext.networks.model import PolarNeXt
 from polarnext.recipes import Recipe
-from polarnext.records import Split
+from polarnext.records import Split, derived_id
 from polarnext.reporting import Notes, OnProgress, Progress, counted, ignore_progress
 from polarnext_datasets.formats.labels import LabelSet
 from polarnext_train.budget import Budget
-from polarnext_train.context import Context
-from polarnext_train.data.augmentation import Freedoms, training_views
-from polarnext_train.data.auto_settings import (
-    fit_scale_to_objects,
-    fit_side_to_time,
-    freedoms_for,
-    nesting_classes,
-)
+from polarnext_train.context import Context, Options
+from polarnext_train.data.augmentation import Augmentation, Freedoms
+from polarnext_train.data.auto_settings import freedoms_for
+from polarnext_train.data.batches import Batch
 from polarnext_train.data.cached_views import CachedViews
-from polarnext_train.data.division import Division, divide
+from polarnext_train.data.division import divide
+from polarnext_train.data.samples import Sample
 from polarnext_train.data.streamed_views import StreamedViews
-from polarnext_train.evaluation.judging import USUAL_POLISH, Judge
-from polarnext_train.evaluation.thresholds import DEFAULT_THRESHOLD
+from polarnext_train.data.teaching import taught_samples
+from polarnext_train.data.visits import visits
+from polarnext_train.distributed import gathered, process_count, rank
+from polarnext_train.evaluation.judging import Judge
 from polarnext_train.feeding import feeding
-from polarnext_train.loop import run_steps
-from polarnext_train.warm_start import warm_start, with_steady_scale
+from polarnext_train.loop import Loop
+from polarnext_train.preparation import untrained
+from polarnext_train.resuming import SavePoint
 
 # Kept back for judging: these seconds for each held-out image, up to this share of the time.
 _JUDGING_SECONDS, _JUDGING_SHARE = 0.5, 0.05
@@ -59,106 +55,108 @@ def train(
     recipe: Recipe,
     budget: Budget,
     notes: Notes,
-    seed: int = 0,
+    options: Options = Options(),  # noqa: B008
     context: Context = Context(),  # noqa: B008
     on_progress: OnProgress = ignore_progress,
 ) -> TrainingResult:
-    """Trains on the finished images of `labels`, whose files are in `folder`."""
+    """Trains on the finished images of `labels`, whose files are in `folder`.
+
+    Of several processes, only that of rank 0 judges the model and saves it.
+    """
     check_destination(out, ".safetensors")
+    save_point = _save_point(labels, out, recipe, budget, options, context)
     on_progress(Progress("Reading images", 0))
     division = divide(labels, folder, recipe, budget, notes, context)
     on_progress(Progress("Loading the pretrained model", 0))
-    predictor = _untrained(labels, division, recipe, budget, notes, seed, context)
-    recipe, model, samples = predictor.card.recipe, predictor.model, division.trained
+    predictor = untrained(labels.classes, division, recipe, budget, notes, options.seed, context)
+    category_ids = [found.id for found in labels.classes]
+    taught = taught_samples(folder, division, category_ids, context, budget, notes, on_progress)
+    samples = division.trained + taught
 
-    indices = {found.id: index for index, found in enumerate(labels.classes)}
-    names = (found.name for found in labels.classes)
-    freedoms = freedoms_for(names, samples) if recipe.automatic else Freedoms()
-    views = training_views(samples, recipe, indices, freedoms, seed, context.splits)
+    loop = Loop(predictor, save_point, options.log_dir)
+    if state := save_point.load(notes):
+        loop.restore(state, budget)
+        notes.add("Carried on an interrupted run", f"from step {loop.schedule.steps:,}")
     reserved = min(_JUDGING_SECONDS * len(division.held_out), _JUDGING_SHARE * budget.seconds)
     with TemporaryDirectory() as scratch:
         predictor.cache = FeatureCache(Path(scratch))
-        judge = Judge(predictor, division.held_out)
-        batches: CachedViews | StreamedViews
-        supply: contextlib.AbstractContextManager
-        if model.frozen:
-            batches = CachedViews(views, predictor, context.cache, np.random.default_rng(seed))
-            on_processor = predictor.runtime.device.type == "cpu"
-            supply = feeding(batches, judge.preparations(), budget.left, len(samples), on_processor)
-        else:
-            batches = StreamedViews(views, model, predictor.runtime, recipe.batch_size)
-            supply = contextlib.nullcontext(lambda: None)
-        with supply as feed:
-            steps, curve = run_steps(
-                predictor,
-                lambda: feed() or batches.next_batch(),
-                budget=budget,
-                image_count=len(samples),
-                reserved_seconds=reserved,
-                on_progress=on_progress,
-            )
+        judge = Judge(predictor, division.held_out if rank() == 0 else [])
+        supply = _batches(predictor, samples, loop.schedule.steps, judge, budget, options, context)
+        with supply as (next_batch, seen):
+            loop.run(next_batch, budget, len(samples), reserved, on_progress)
+        seen = set().union(*gathered(seen))
         on_progress(Progress("Checking on held-out images", 1))
-        model.eval()
+        predictor.model.eval()
         card = judge.verdict(budget.left)
-    splits = dict(division.splits)
-    for sample in samples:
-        if sample.name not in batches.seen:
-            splits.pop(sample.name, None)
-            notes.add("Left out images for lack of time", sample.name)
-
-    card = card.model_copy(update={"trained_images": len(batches.seen), "loss_curve": curve})
-    save_checkpoint(out, card, model.learnt_weights())
-    scale = f"at up to {recipe.long_side} pixels"
-    if recipe.fixed_scale:
-        scale = f"at {recipe.fixed_scale:.1f} times their size"
-    summary = (
-        f"Trained {recipe.name} on {counted(card.trained_images, 'image')}: "
-        f"{counted(steps, 'step')} {scale}, in {budget.spent:.0f} s on {predictor.runtime}."
+    splits, missed = (
+        dict(division.splits),
+        [one for one in division.trained if one.name not in seen],
     )
+    for sample in missed:
+        splits.pop(sample.name, None)
+        notes.add("Left out images for lack of time", sample.name)
+
+    count = len(division.trained) - len(missed)
+    card = card.model_copy(update={"trained_images": count, "loss_curve": loop.schedule.curve})
+    if rank() == 0:
+        save_checkpoint(out, card, predictor.model.learnt_weights())
+        save_point.discard()
+    summary = _summary(card, len(seen) - count, loop.schedule.steps, budget, predictor)
     return TrainingResult(card, splits, [summary, _verdict(card), *notes.lines()])
 
 
-def _untrained(
-    labels: LabelSet,
-    division: Division,
-    recipe: Recipe,
+def _save_point(
+    labels: LabelSet, out: Path, recipe: Recipe, budget: Budget, options: Options, context: Context
+) -> SavePoint:
+    images = [(image.file_name, len(image.objects)) for image in labels.images]
+    settings = (recipe, budget.seconds, budget.epochs, options.seed, process_count())
+    run = derived_id(images, labels.classes, *settings, context.earlier, context.teacher)
+    return SavePoint(context.save_point or out.with_name(f"{out.name}.resume"), run)
+
+
+@contextlib.contextmanager
+def _batches(
+    predictor: Predictor,
+    samples: list[Sample],
+    steps_done: int,
+    judge: Judge,
     budget: Budget,
-    notes: Notes,
-    seed: int,
+    options: Options,
     context: Context,
-) -> Predictor:
-    """The model before its first step, with every setting that follows from the labels."""
-    runtime, samples = Runtime.best(), division.trained
-    category_ids, polish = [found.id for found in labels.classes], USUAL_POLISH * recipe.polish
-    with budget.paused():
-        if recipe.encoder == "frozen":
-            # Building it draws random numbers, but only the first time.
-            frozen_encoder()
-        try:
-            if polish and division.held_out:
-                sam()
-        except UserError as error:
-            notes.add("Left out the polish", error)
-            polish = 0
-        torch.manual_seed(seed)
-        model = PolarNeXt(recipe, len(category_ids))
-        warm_start(model, category_ids, context.earlier, recipe)
-        runtime.place(model)
-    if recipe.automatic and not recipe.fixed_scale:
-        size = samples[0].width, samples[0].height
-        recipe = with_steady_scale(fit_scale_to_objects(recipe, samples), context.earlier, size)
-    if not model.frozen and not budget.epochs:
-        recipe = fit_side_to_time(recipe, model, runtime, budget.left)
-    card = ModelCard(
-        recipe=recipe,
-        classes=[Category(id=found.id, name=found.name) for found in labels.classes],
-        score_threshold=DEFAULT_THRESHOLD,
-        polish=polish,
-        nesting=nesting_classes(samples, category_ids),
-        decoding=context.decoding,
-        trained_images=0,
+) -> Iterator[tuple[Callable[[], Batch], set[str]]]:
+    """This process's next batch, and the names of the images that have been seen so far."""
+    recipe, classes = predictor.card.recipe, predictor.card.classes
+    free = freedoms_for([one.name for one in classes], samples) if recipe.automatic else Freedoms()
+    indices = {found.id: index for index, found in enumerate(classes)}
+    augmentation = Augmentation(recipe, indices, Freedoms(free.mirror and recipe.mirror, free.turn))
+    own = islice(
+        visits(samples, recipe, options.seed, context.splits), rank(), None, process_count()
     )
-    return Predictor(model, card, runtime)
+    passed = {sample.name for sample, _ in islice(own, steps_done * recipe.batch_size)}
+    if not predictor.model.frozen:
+        streamed = StreamedViews(own, augmentation, options.workers)
+        streamed.seen |= passed
+        yield streamed.next_batch, streamed.seen
+        return
+    views = chain.from_iterable(starmap(augmentation.views_of, own))
+    random = np.random.default_rng([options.seed, rank()])
+    cached = CachedViews(views, predictor, context.cache, random)
+    on_processor = predictor.runtime.device.type == "cpu"
+    with feeding(cached, judge.preparations(), budget.left, len(samples), on_processor) as feed:
+        yield lambda: feed() or cached.next_batch(), cached.seen
+
+
+def _summary(card: ModelCard, taught: int, steps: int, budget: Budget, predictor: Predictor) -> str:
+    recipe = card.recipe
+    scale = f"at up to {recipe.long_side} pixels"
+    if recipe.fixed_scale:
+        scale = f"at {recipe.fixed_scale:.1f} times their size"
+    more = f" and the teacher's proposals for {taught:,} more" if taught else ""
+    where = f", in {process_count()} processes" if process_count() > 1 else ""
+    return (
+        f"Trained {recipe.name} on {counted(card.trained_images, 'image')}{more}: "
+        f"{counted(steps, 'step')} {scale}, in {budget.spent:.0f} s on {predictor.runtime}{where}."
+    )
 
 
 def _verdict(card: ModelCard) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polarnext.checkpoints import STARTER, read_card, read_weights
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.model import Network
 from polarnext.recipes import Recipe
 from polarnext_train.context import EarlierModel
 
@@ -14,30 +14,34 @@ _CLASS_LAYER = ("head.classes.weight", "head.classes.bias")
 _SIMILAR_SCALE = 1.25
 
 
-def warm_start(
-    model: PolarNeXt, category_ids: Sequence[int], earlier: EarlierModel | None, recipe: Recipe
-) -> None:
-    """A class that was merged from several takes their mean, and a new one starts blank."""
-    if earlier is None or read_card(earlier.checkpoint).recipe.name != recipe.name:
-        earlier = EarlierModel(STARTER, [None]) if recipe.starter else None
-    if earlier is None:
+def warm_start(model: Network, category_ids: Sequence[int], earlier: EarlierModel | None) -> None:
+    """A class that was merged from several takes their mean, and a new one starts blank.
+
+    The starter weights fill only the layers that have their shape.
+    """
+    if earlier is None and not model.recipe.starter:
         return
-    blank, weights = model.learnt_weights(), read_weights(earlier.checkpoint)
+    earlier = earlier or EarlierModel(STARTER, [None])
+    weights, learnt = model.learnt_weights(), read_weights(earlier.checkpoint)
     for name in _CLASS_LAYER:
-        rows = blank[name].copy()
+        rows = weights[name].reshape(len(category_ids), -1).copy()
         for row, category_id in enumerate(category_ids):
             if (sources := np.array(earlier.category_ids) == category_id).any():
-                rows[row] = weights[name][sources].mean(0)
-        weights[name] = rows
-    model.load_learnt_weights(weights)
+                rows[row] = learnt[name].reshape(len(sources), -1)[sources].mean(0)
+        learnt[name] = rows.reshape(weights[name].shape)
+    fitting = (
+        name for name in weights.keys() & learnt if weights[name].shape == learnt[name].shape
+    )
+    model.load_learnt_weights(weights | {name: learnt[name] for name in fitting})
 
 
 def with_steady_scale(
     recipe: Recipe, earlier: EarlierModel | None, size: tuple[int, int]
 ) -> Recipe:
     """`size` is that of a typical image."""
-    if earlier is None or (before := read_card(earlier.checkpoint).recipe).name != recipe.name:
+    if earlier is None:
         return recipe
+    before = read_card(earlier.checkpoint).recipe
     if not 1 / _SIMILAR_SCALE < recipe.scale_for(*size) / before.scale_for(*size) < _SIMILAR_SCALE:
         return recipe
     return recipe.model_copy(

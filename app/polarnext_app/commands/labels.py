@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from polarnext_app.commands.arguments import Folder, State, location_of
+from polarnext_app.commands.arguments import Folder, Labels, State, location_of
 from polarnext_app.terminal import say
 
 commands = typer.Typer()
@@ -20,7 +20,7 @@ def import_(
         typer.Option("--finished/--partial", help="Count all its images as finished, or none."),
     ] = None,
     format_: Annotated[
-        Literal["coco", "results", "yolo", "labelme", "via", "masks"] | None,
+        Literal["coco", "results", "yolo", "labelme", "via", "cityscapes", "masks"] | None,
         typer.Option("--format", help="Needed only where LABELS holds several."),
     ] = None,
     crowds: Annotated[
@@ -65,6 +65,14 @@ def export(
 
     options = {"format": format_, "images": images, "split": split, "approved_only": approved}
     say(export_file(location_of(folder, project), out, **options))
+
+
+@commands.command()
+def inspect(labels: Labels) -> None:
+    """Report a COCO file's sizes and classes, and how well each model family can express it."""
+    from polarnext_app.workflows.inspecting import inspect_labels
+
+    say(inspect_labels(labels))
 
 
 @commands.command()

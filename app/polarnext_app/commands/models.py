@@ -18,30 +18,39 @@ def train(
         Path, typer.Argument(metavar="FOLDER|LABELS", help="A project's folder, or a COCO file.")
     ],
     images: Annotated[Path | None, typer.Option(help="With LABELS: its images' folder.")] = None,
-    out: Annotated[Path | None, typer.Option(help="With LABELS: the checkpoint to write.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The checkpoint to write.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Time limit; 2 for quick.")] = None,
     epochs: Annotated[int | None, typer.Option(help="Instead of a time limit.")] = None,
-    recipe: Annotated[str, typer.Option(help="quick or polarnext-r50.")] = "quick",
+    recipe: Annotated[
+        str, typer.Option(help="Such as fast or poly-yolo, or a TOML file.")
+    ] = "quick",
     seed: Annotated[int, typer.Option(min=0, max=2**63 - 1)] = 0,
+    start_from: Annotated[Path | None, typer.Option(help="A checkpoint to continue.")] = None,
+    teacher: Annotated[
+        Path | None, typer.Option(help="For fast: a checkpoint that labels the other images.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=0, max=64, help="Processes that load images.")] = 0,
+    log_dir: Annotated[Path | None, typer.Option(help="Write metrics for TensorBoard.")] = None,
     project: State = None,
 ) -> None:
-    """Train on the finished images."""
+    """Train on the finished images. After a kill, the same command carries on."""
     from polarnext.recipes import recipe_named
 
-    settings = (recipe_named(recipe), minutes, epochs, seed)
+    chosen = recipe_named(recipe)
     if not source.exists():
         raise UserError(f"{source} does not exist.")
-    if source.is_dir() and (images or out):
-        raise UserError(f"--images and --out go with a label file, but {source} is a folder.")
+    if source.is_dir() and images:
+        raise UserError(f"--images goes with a label file, but {source} is a folder.")
     if not source.is_dir() and not (images and out):
         raise UserError(f"To train from {source}, give --images and --out as well.")
     with progress_shown() as show:
-        from polarnext_app.workflows.retrain import train_from_file, train_project
+        from polarnext_app.workflows.retrain import Run, train_from_file, train_project
 
+        run = Run(seed, workers, log_dir, chosen, minutes, epochs, start_from, teacher)
         if images and out:
-            account = train_from_file(source, images, out, *settings, show)
+            account = train_from_file(source, images, out, run, show)
         else:
-            account = train_project(location_of(source, project), *settings, show)
+            account = train_project(location_of(source, project), run, out, show)
     say(account)
 
 
@@ -82,9 +91,35 @@ def evaluate(
         bool, typer.Option("--effort", help="Instead, count a simulated annotator's actions.")
     ] = False,
 ) -> None:
-    """Report a model's mask AP."""
+    """Report a model's mask AP and Boundary AP."""
     with progress_shown() as show:
         from polarnext_app.workflows.evaluate import evaluate, simulate_effort
 
         _, account = (simulate_effort if effort else evaluate)(model, labels, images, show)
     say(account)
+
+
+@commands.command()
+def convert(
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="MODEL", help="A checkpoint, a project's folder, or a .pth file."),
+    ],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The file to write.")],
+    size: Annotated[
+        tuple[int, int] | None, typer.Option(metavar="WIDTH HEIGHT", help="Of the ONNX input.")
+    ] = None,
+    check: Annotated[
+        Path | None, typer.Option(help="An image to compare ONNX and torch on.")
+    ] = None,
+    project: State = None,
+) -> None:
+    """Export a model to ONNX, or make a checkpoint of one that PolarNeXt's authors released."""
+    released = source.suffix.lower() == ".pth"
+    if out.suffix.lower() != (wanted := ".safetensors" if released else ".onnx"):
+        raise UserError(f"{source} converts to a {wanted} file, not to {out.name}.")
+    from polarnext_app.workflows.converting import from_released, to_onnx
+    from polarnext_app.workflows.proposing import checkpoint_of
+
+    checkpoint = checkpoint_of(location_of(source, project)) if source.is_dir() else source
+    say(from_released(source, out) if released else to_onnx(checkpoint, out, size, check))

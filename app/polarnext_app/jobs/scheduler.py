@@ -4,7 +4,6 @@ import threading
 from typing import Any, Literal
 
 from polarnext.errors import UserError
-from polarnext.recipes import QUICK
 from polarnext.records import Record, new_id
 from polarnext.reporting import Progress
 from polarnext_app.jobs.queues import Queue
@@ -107,8 +106,8 @@ class Scheduler:
         try:
             with Project(location) as project:
                 note_training(project)
-            train = f"{_WORKFLOWS}.retrain:train_project"
-            account = self._training.call(train, location, QUICK, minutes, on_progress=report)
+            train = f"{_WORKFLOWS}.retrain:train_for"
+            account = self._training.call(train, location, minutes, on_progress=report)
             # The next automatic run would outdate them, so it leaves images until they come up.
             if not self._jobs[location].automatic:
                 self._update(location, account=account)

@@ -11,7 +11,6 @@ from polarnext.errors import UserError
 from polarnext_app.server.guards import is_loopback
 from polarnext_app.server.workspace import Workspace
 from polarnext_app.terminal import say
-from polarnext_datasets.store.models import current_model
 from polarnext_datasets.store.people import has_people
 from polarnext_datasets.store.project import Location, Project
 

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from polarnext.errors import UserError
 from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
+from polarnext.inference.lanes import in_lanes
 from polarnext.inference.predictor import Predictor
 from polarnext.inference.sam import sam
 from polarnext.pictures import Picture
@@ -12,6 +13,7 @@ from polarnext.reporting import Notes, OnProgress, counted, ignore_progress, tra
 from polarnext_datasets.formats.coco import load_coco
 from polarnext_train.data.samples import Sample, locate_samples
 from polarnext_train.evaluation.average_precision import AveragePrecision, average_precision
+from polarnext_train.evaluation.boundaries import BoundaryEvaluation
 from polarnext_train.evaluation.effort import IMAGES, Effort
 
 
@@ -26,14 +28,16 @@ def evaluate(
     notes = Notes()
     predictor, samples = _on_labels(checkpoint, labels_file, images, notes)
     predictor.cache = cache
-    proposals = [
-        predictor.analyse(sample.path).proposals()
-        for sample in tracked(samples, "Predicting", on_progress)
-    ]
+    lanes = in_lanes(lambda sample: predictor.analyse(sample.path).proposals(), samples)
+    counting = tracked(samples, "Predicting", on_progress)
+    proposals = [made.result() for _, made in zip(counting, lanes, strict=True)]
     if (scores := average_precision(samples, proposals)) is None:
         raise UserError(f"{labels_file} has no annotation to compare with.")
+    boundary = average_precision(samples, proposals, BoundaryEvaluation)
+    assert boundary
     summary = (
-        f"Mask AP {scores.ap:.1f} (AP50 {scores.ap50:.1f}, AP75 {scores.ap75:.1f}) "
+        f"Mask AP {scores.ap:.1f} (AP50 {scores.ap50:.1f}, AP75 {scores.ap75:.1f}) and "
+        f"Boundary AP {boundary.ap:.1f} (AP50 {boundary.ap50:.1f}) "
         f"on {counted(len(samples), 'image')}."
     )
     return scores, [summary, *notes.lines()]

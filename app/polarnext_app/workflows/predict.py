@@ -5,14 +5,23 @@ from pathlib import Path
 from polarnext.errors import UserError
 from polarnext.files import check_destination, write_atomically
 from polarnext.images import find_images
+from polarnext.inference.lanes import in_lanes
 from polarnext.inference.predictor import Predictor
-from polarnext.networks.pretrained import FetchError
 from polarnext.records import Proposal
-from polarnext.reporting import Notes, OnProgress, counted, ignore_progress, tracked
+from polarnext.reporting import (
+    Notes,
+    OnProgress,
+    counted,
+    ignore_progress,
+    skipped_if_unreadable,
+    tracked,
+)
 from polarnext_datasets.formats.coco import write_coco
 from polarnext_datasets.formats.labels import LabelledClass, LabelledImage, LabelledObject, LabelSet
+from polarnext_train.distributed import gathered, joined, own_share, rank
 
 
+@joined()
 def predict(
     checkpoint: Path,
     images: Path,
@@ -27,19 +36,28 @@ def predict(
         raise UserError(f"There are no images in {images}.")
     predictor, notes = Predictor.load(checkpoint), Notes()
     least_score = predictor.card.score_threshold if least_score is None else least_score
+
+    def propose(name: str) -> tuple[tuple[int, int], list[Proposal]]:
+        analysis = predictor.analyse(folder / name)
+        return analysis.size, analysis.proposals(least_score)
+
+    own, share = {}, own_share(names)
+    for name, made in zip(
+        tracked(share, "Predicting", on_progress), in_lanes(propose, share), strict=True
+    ):
+        with skipped_if_unreadable(notes):
+            own[name] = made.result()
+    shares = gathered((own, notes))
+    if rank():
+        return []
+    for others, their_notes in shares[1:]:
+        own |= others
+        notes.extend(their_notes)
     results: list[LabelledImage] = []
     count = 0
-    for name in tracked(names, "Predicting", on_progress):
-        try:
-            analysis = predictor.analyse(folder / name)
-            proposals = enumerate(analysis.proposals(least_score), count + 1)
-        except FetchError:
-            raise
-        except UserError as error:
-            notes.add("Skipped images that cannot be read", error)
-            continue
-        objects = [_labelled(proposal, number) for number, proposal in proposals]
-        results.append(LabelledImage(len(results) + 1, name, analysis.size, objects))
+    for name, (size, proposals) in sorted(own.items()):
+        objects = [_labelled(found, number) for number, found in enumerate(proposals, count + 1)]
+        results.append(LabelledImage(len(results) + 1, name, size, objects))
         count += len(objects)
     if not results:
         raise UserError(notes.lines()[0])

@@ -61,6 +61,14 @@ def required_model(project: Project) -> StoredModel:
     return model
 
 
+def checkpoint_of(location: Location) -> Path:
+    """That of the model that proposes."""
+    with Project(location) as project:
+        if checkpoint := required_model(project).checkpoint:
+            return checkpoint
+    raise UserError("The everyday model has no checkpoint; train a model first.")
+
+
 def picture_of(project: Project, image_id: int) -> Picture:
     return Picture.of(file_of(project, image_by_id(project, image_id)), decoding_of(project))
 

@@ -27,6 +27,11 @@ def fingerprint(path: Path, decoding: Decoding = DEFAULT_DECODING) -> int:
     return int.from_bytes(np.packbits(coarse[:, 1:] > coarse[:, :-1]).tobytes())
 
 
+def near_duplicates(prints: np.ndarray, other: int, tolerance: int = _NEAR) -> np.ndarray:
+    """Whether each of the fingerprints, as uint64, is near the other."""
+    return np.bitwise_count(prints ^ np.uint64(other)) <= tolerance
+
+
 def choose_splits(
     fingerprints: Mapping[str, int],
     earlier: Mapping[str, Split],
@@ -48,7 +53,7 @@ def choose_splits(
     def near(chosen: np.ndarray) -> np.ndarray:
         close = np.zeros(len(prints), bool)
         for other in np.unique(prints[chosen]):
-            close |= np.bitwise_count(prints ^ other) <= tolerance
+            close |= near_duplicates(prints, other, tolerance)
         return close
 
     held |= near(held) & ~trained

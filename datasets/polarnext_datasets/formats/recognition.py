@@ -8,6 +8,7 @@ from typing import Literal
 from polarnext.errors import ChoiceNeededError, UserError
 from polarnext.records import Record
 from polarnext.reporting import Notes
+from polarnext_datasets.formats.cityscapes import is_cityscapes, read_cityscapes
 from polarnext_datasets.formats.coco import is_coco, read_coco
 from polarnext_datasets.formats.coco_results import is_results, read_results
 from polarnext_datasets.formats.crowds import Crowds, settle_crowds
@@ -19,16 +20,17 @@ from polarnext_datasets.formats.sources import YAML_SUFFIXES, Source
 from polarnext_datasets.formats.via import is_via, read_via
 from polarnext_datasets.formats.yolo import has_yolo, read_yolo
 
-Format = Literal["coco", "results", "yolo", "labelme", "via", "masks"]
+Format = Literal["coco", "results", "yolo", "labelme", "via", "cityscapes", "masks"]
 FORMAT_NAMES: dict[Format, str] = {
     "coco": "COCO",
     "results": "COCO results",
     "yolo": "YOLO",
     "labelme": "labelme",
     "via": "VIA",
+    "cityscapes": "Cityscapes",
     "masks": "mask PNGs",
 }
-_NO_FORMAT = "{} holds no COCO, YOLO, labelme or VIA labels, and no mask PNGs."
+_NO_FORMAT = "{} holds no COCO, YOLO, labelme, VIA or Cityscapes labels, and no mask PNGs."
 
 
 class Choices(Record):
@@ -100,11 +102,12 @@ def _read_json(
         "coco": (is_coco(document), lambda notes: read_coco(document, name, notes)),
         "results": (is_results(document), lambda n: read_results(document, name, known(), n)),
         "labelme": (is_labelme(document), lambda notes: read_labelme(document, name, notes)),
+        "cityscapes": (is_cityscapes(document), lambda n: read_cityscapes(document, name, n)),
         "via": (is_via(document), lambda n: read_via(document, name, choices.class_from, n)),
     }
     kind = next((kind for kind, (fits, _) in readers.items() if fits), None)
     if kind is None:
-        raise UserError(f"{name} is not a COCO, labelme or VIA file.")
+        raise UserError(f"{name} is not a COCO, labelme, VIA or Cityscapes file.")
     if choices.format in (None, kind):
         labels = readers[kind][1](found[kind].notes)
         for image in labels.images if kind != "results" else ():

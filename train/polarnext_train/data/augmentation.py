@@ -1,9 +1,8 @@
-"""An endless, shuffled supply of varied views of the training images."""
+"""Varied views of a training image."""
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -15,7 +14,6 @@ from polarnext.geometry.views import View
 from polarnext.images import Pixels, read_image
 from polarnext.networks.encoders import MEAN_COLOUR
 from polarnext.recipes import Recipe
-from polarnext.records import derived_id
 from polarnext_train.data.samples import Sample
 from polarnext_train.data.targets import Targets, build_targets
 
@@ -26,7 +24,8 @@ _SLIGHT_TURN_DEGREES = 8
 _OBJECT_WINDOW_SHARE = 0.85
 # A large image is slow to decode, so each visit cuts several windows from it.
 _MOST_WINDOWS_PER_VISIT = 12
-_MOST_REPEATS = 3
+# Poly-YOLO's: of the scale, and of hue, saturation and value in OpenCV's units; noise in levels.
+_YOLO_ZOOM_RANGE, _YOLO_HUE, _YOLO_GAIN, _YOLO_NOISE = (0.6, 1.6), 5, 1.3, 6
 
 
 @dataclass(frozen=True)
@@ -44,53 +43,49 @@ class Freedoms:
     turn: bool = False
 
 
-def training_views(
-    samples: list[Sample],
-    recipe: Recipe,
-    class_indices: Mapping[int, int],
-    freedoms: Freedoms,
-    seed: int,
-    known: Container[str] = (),
-) -> Iterator[TrainingView]:
-    """In rounds through all images; those with rare classes come more than once a round.
+@dataclass(frozen=True)
+class Augmentation:
+    recipe: Recipe
+    # The network's output for each category id.
+    class_indices: Mapping[int, int]
+    freedoms: Freedoms
 
-    Images that an earlier model has `known` come last in each.
-    An image's views depend on no other image, so a later run finds them in the feature cache.
-    """
-    rarities = _rarities(samples) if recipe.automatic else {}
-    visits = [
-        (sample, repeat)
-        for sample in samples
-        for repeat in range(
-            max((rarities.get(o.category_id, 1) for o in sample.objects), default=1)
-        )
-    ]
-    for turn in itertools.count():
-        keyed = {derived_id(seed, turn, repeat, sample.name): sample for sample, repeat in visits}
-        for key, sample in sorted(keyed.items(), key=lambda pair: (pair[1].name in known, pair[0])):
-            random = np.random.default_rng(int(key, 16))
-            scale = recipe.scale_for(sample.width, sample.height)
-            if recipe.automatic:
-                scale *= float(np.exp(random.uniform(*np.log(_ZOOM_RANGE))))
-            flip = freedoms.mirror and random.random() < 0.5
-            whole = View.of_whole(sample.width, sample.height, scale, flip)
-            source = read_image(sample.path, min(whole.width, whole.height), sample.decoding)
-            cuts: Iterable[tuple[Pixels, Points]]
-            if recipe.automatic:
-                cuts = _windows(sample, source, whole, freedoms.turn, random)
-            else:
-                cuts = [(whole.render(source), whole.matrix)]
-            for pixels, matrix in cuts:
-                size = pixels.shape[1], pixels.shape[0]
-                targets = build_targets(sample, matrix, size, recipe, class_indices, random)
-                yield TrainingView(sample.name, pixels, targets)
+    def views_of(self, sample: Sample, key: str) -> Iterator[TrainingView]:
+        """At least one. The same hexadecimal key gives the same views."""
+        recipe, random = self.recipe, np.random.default_rng(int(key, 16))
+        scale = recipe.scale_for(sample.width, sample.height)
+        if recipe.automatic:
+            scale *= float(np.exp(random.uniform(*np.log(_ZOOM_RANGE))))
+        elif recipe.least_short_share < 1:
+            share = random.uniform(recipe.least_short_share, 1)
+            scale = recipe.scale_for(sample.width, sample.height, share)
+        flip = self.freedoms.mirror and random.random() < 0.5
+        whole = View.of_whole(sample.width, sample.height, scale, flip)
+        source = read_image(sample.path, min(whole.width, whole.height), sample.decoding)
+        cuts: Iterable[tuple[Pixels, Points]]
+        if recipe.automatic:
+            cuts = _windows(sample, source, whole, self.freedoms.turn, random)
+        elif recipe.family == "poly-yolo":
+            cuts = [_jittered(whole.render(source), whole.matrix, random)]
+        else:
+            cuts = [(whole.render(source), whole.matrix)]
+        for pixels, matrix in cuts:
+            size = pixels.shape[1], pixels.shape[0]
+            targets = build_targets(sample, matrix, size, recipe, self.class_indices, random)
+            yield TrainingView(sample.name, pixels, targets)
 
 
-def _rarities(samples: list[Sample]) -> dict[int, int]:
-    """By category: how often a round shows the images that have it."""
-    images = Counter(key for one in samples for key in {o.category_id for o in one.objects})
-    commonest = max(images.values(), default=1)
-    return {key: min(round(math.sqrt(commonest / n)), _MOST_REPEATS) for key, n in images.items()}
+def _jittered(pixels: Pixels, matrix: Points, random: np.random.Generator) -> tuple[Pixels, Points]:
+    """Scaled and shifted within its frame, with other colours and some noise."""
+    size, zoom = np.array(pixels.shape[1::-1]), np.exp(random.uniform(*np.log(_YOLO_ZOOM_RANGE)))
+    moving = np.diag([zoom, zoom, 1])
+    moving[:2, 2] = random.random(2) * size * (1 - zoom)
+    colours = cv2.cvtColor(_warped(pixels, moving, size), cv2.COLOR_RGB2HSV).astype(np.float32)
+    colours[..., 0] = (colours[..., 0] + random.uniform(-_YOLO_HUE, _YOLO_HUE)) % 180
+    colours[..., 1:] *= _YOLO_GAIN ** random.uniform(-1, 1, 2)
+    tinted = cv2.cvtColor(colours.clip(0, 255).astype(np.uint8), cv2.COLOR_HSV2RGB)
+    noise = random.standard_normal(tinted.shape, np.float32) * random.uniform(0, _YOLO_NOISE)
+    return (tinted + noise).clip(0, 255).astype(np.uint8), moving @ matrix
 
 
 def _windows(

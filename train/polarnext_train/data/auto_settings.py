@@ -10,12 +10,14 @@ from itertools import groupby, islice
 import cv2
 import numpy as np
 import shapely
-import torch
 
+from polarnext.geometry.anchors import fit_anchors
+from polarnext.geometry.outlines import Points
 from polarnext.inference.duplicates import ClassPair, nested_pairs
 from polarnext.inference.runtime import Runtime
 from polarnext.inference.tiling import TILE_SIDE
-from polarnext.networks.model import PolarNeXt
+from polarnext.networks.encoders import normalised_batch
+from polarnext.networks.model import Network
 from polarnext.recipes import Recipe
 from polarnext_datasets.formats.labels import LabelledObject
 from polarnext_train.data.augmentation import Freedoms
@@ -62,22 +64,38 @@ def fit_scale_to_objects(recipe: Recipe, samples: list[Sample]) -> Recipe:
     recipe = recipe.model_copy(
         update={"short_side": side, "long_side": side, "fixed_scale": fixed_scale}
     )
-    spans = [
-        np.ptp(np.reshape(shape.bounds, (2, 2)), axis=0).max()
-        * recipe.scale_for(one.width, one.height)
-        for one, _, shape in _objects(samples)
-    ]
-    overlap = np.clip(1.25 * max(spans), _LEAST_OVERLAP, TILE_SIDE / 2)
+    overlap = np.clip(1.25 * _box_sizes(recipe, samples).max(), _LEAST_OVERLAP, TILE_SIDE / 2)
     return recipe.model_copy(update={"tile_overlap": int(overlap)})
 
 
-def fit_side_to_time(recipe: Recipe, model: PolarNeXt, runtime: Runtime, seconds: float) -> Recipe:
+def anchors_for(recipe: Recipe, samples: list[Sample]) -> Points:
+    return fit_anchors(_box_sizes(recipe, samples))
+
+
+def _box_sizes(recipe: Recipe, samples: list[Sample]) -> Points:
+    """Widths and heights in input pixels."""
+    return np.array(
+        [
+            np.ptp(np.reshape(shape.bounds, (2, 2)), axis=0)
+            * recipe.scale_for(one.width, one.height)
+            for one, _, shape in _objects(samples)
+        ]
+    )
+
+
+def fit_side_to_time(recipe: Recipe, model: Network, runtime: Runtime, seconds: float) -> Recipe:
     """Shrink the input until enough steps fit, judging by the time of a small one."""
-    images = torch.zeros(recipe.batch_size, 3, _TRIAL_SIDE, _TRIAL_SIDE, device=runtime.device)
+    images = normalised_batch(
+        [np.zeros((_TRIAL_SIDE, _TRIAL_SIDE, 3), np.uint8)] * recipe.batch_size
+    )
+    images = images.to(runtime.device)
+    # BatchNorm must not learn from these.
+    model.eval()
     for _ in range(2):  # The first step pays for setting up.
         started = time.monotonic()
         with runtime.autocast():
-            model(model.encoder(images)).rays.sum().backward()
+            dense = model(model.encoder(images))
+            (dense.class_logits.sum() + dense.quality_logits.sum()).backward()
         # Reading a value waits for a GPU to finish.
         images[0, 0, 0, 0].item()
         step_seconds = time.monotonic() - started

@@ -15,42 +15,55 @@ Table = TypeVar("Table", Objects, Candidates)
 
 @dataclass(frozen=True)
 class Batch:
-    # The encoder's output.
-    maps: list[Tensor]
+    # A frozen encoder's maps, or else the images alone.
+    inputs: list[Tensor]
     targets: Targets
+
+    def to(self, device: torch.device) -> "Batch":
+        targets = self.targets
+        moved = replace(
+            targets,
+            objects=_joined([targets.objects], device),
+            candidates=_joined([targets.candidates], device),
+            frames=targets.frames.to(device),
+            looked_for=targets.looked_for.to(device),
+        )
+        return Batch([part.to(device) for part in self.inputs], moved)
 
 
 def crop_targets(targets: Targets, left: int, top: int, side: int) -> Targets:
     """Keeps the starting points in the square. Their objects stay whole."""
     corner = torch.tensor([left, top], dtype=torch.float32)
     objects, moved = targets.objects, targets.candidates.points - corner
-    return Targets(
-        replace(objects, boxes=objects.boxes - corner),
-        replace(targets.candidates, points=moved)[((moved > 0) & (moved < side)).all(1)],
-        [Bitmap(bitmap.mask, bitmap.corner - corner) for bitmap in targets.bitmaps],
-        [shapely.transform(area, lambda xy: xy - (left, top)) for area in targets.ignored],
-        targets.looked_for,
+    return replace(
+        targets,
+        objects=replace(objects, boxes=objects.boxes - corner),
+        candidates=replace(targets.candidates, points=moved)[((moved > 0) & (moved < side)).all(1)],
+        bitmaps=[Bitmap(bitmap.mask, bitmap.corner - (left, top)) for bitmap in targets.bitmaps],
+        frames=targets.frames - corner,
+        ignored=[shapely.transform(area, lambda xy: xy - (left, top)) for area in targets.ignored],
     )
 
 
-def join_targets(views: Sequence[Targets], device: torch.device) -> Targets:
-    candidates, objects_before = [], 0
+def join_targets(views: Sequence[Targets]) -> Targets:
+    objects, candidates, before = [], [], 0
     for image, view in enumerate(views):
         rows = view.candidates
-        candidates.append(
-            replace(rows, owners=rows.owners + objects_before, images=rows.images + image)
-        )
-        objects_before += len(view.objects.classes)
+        objects.append(replace(view.objects, images=view.objects.images + image))
+        candidates.append(replace(rows, owners=rows.owners + before, images=rows.images + image))
+        before += len(view.objects.classes)
     return Targets(
-        _joined([view.objects for view in views], device),
-        _joined(candidates, device),
-        [bitmap for view in views for bitmap in view.bitmaps],
-        [area for view in views for area in view.ignored],
-        torch.cat([view.looked_for for view in views]).to(device),
+        _joined(objects),
+        _joined(candidates),
+        bitmaps=[bitmap for view in views for bitmap in view.bitmaps],
+        shapes=[shape for view in views for shape in view.shapes],
+        frames=torch.cat([view.frames for view in views]),
+        ignored=[area for view in views for area in view.ignored],
+        looked_for=torch.cat([view.looked_for for view in views]),
     )
 
 
-def _joined(tables: Sequence[Table], device: torch.device) -> Table:
+def _joined(tables: Sequence[Table], device: torch.device | None = None) -> Table:
     names = (column.name for column in fields(tables[0]))
     columns = (torch.cat([getattr(table, name) for table in tables]).to(device) for name in names)
     return type(tables[0])(*columns)

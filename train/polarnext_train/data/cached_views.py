@@ -77,7 +77,7 @@ class CachedViews:
             crop_targets(view.targets, *corner, CROP_SIDE)
             for view, corner in zip(views, corners, strict=True)
         ]
-        return Batch(maps, join_targets(targets, self._predictor.runtime.device))
+        return Batch(maps, join_targets(targets))
 
     def _corner_in(self, view: _Encoded) -> tuple[int, int]:
         """A crop's top-left corner, on the coarsest grid, usually near an object."""

@@ -12,6 +12,7 @@ from polarnext_datasets.formats.labels import LabelSet
 from polarnext_train.budget import Budget
 from polarnext_train.context import Context
 from polarnext_train.data.samples import Gaps, Sample, fingerprint_samples, locate_samples
+from polarnext_train.distributed import process_count
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,17 @@ def divide(
     if not finished:
         raise UserError("There is no finished image to train on; finish one first.")
 
+    # Several processes must come to the same images, whatever their clocks say.
+    clock = budget if process_count() == 1 else None
+
     def urgency(name: str) -> int:
         return {"held_out": 2, None: 1, "trained": 0}[context.splits.get(name)]
 
     located = [
         replace(sample, gaps=context.gaps.get(sample.name, Gaps()), decoding=context.decoding)
-        for sample in locate_samples(finished, folder, notes, budget, urgency)
+        for sample in locate_samples(finished, folder, notes, clock, urgency)
     ]
-    prints = fingerprint_samples(located, notes, budget)
+    prints = fingerprint_samples(located, notes, clock)
     readable = [sample for sample in located if sample.name in prints]
     # An image that is finished only in part cannot be judged, so it is never newly held out.
     in_part: dict[str, Split] = {one.name: "trained" for one in readable if one.gaps.finished_area}

@@ -77,7 +77,9 @@ def locate_samples(
     return samples
 
 
-def fingerprint_samples(samples: list[Sample], notes: Notes, budget: Budget) -> dict[str, int]:
+def fingerprint_samples(
+    samples: list[Sample], notes: Notes, budget: Budget | None
+) -> dict[str, int]:
     """By name. This decodes each image, so it also weeds out the broken ones."""
     prints: dict[str, int] = {}
     for sample in samples:

@@ -1,27 +1,57 @@
-"""Batches of whole images, for encoders that are trained."""
+"""Batches of whole views, for encoders that are trained."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
-from polarnext.inference.runtime import Runtime
+from torch.utils.data import DataLoader, Dataset
+
+from polarnext.errors import UserError
 from polarnext.networks.encoders import normalised_batch
-from polarnext.networks.model import PolarNeXt
-from polarnext_train.data.augmentation import TrainingView
+from polarnext_train.data.augmentation import Augmentation
 from polarnext_train.data.batches import Batch, join_targets
+from polarnext_train.data.visits import Visit
+
+
+class _Batches(Dataset):
+    """Asked by visits, not by number, so that a loader process holds no labels of its own."""
+
+    def __init__(self, augmentation: Augmentation) -> None:
+        self._augmentation = augmentation
+
+    def __getitem__(self, visits: list[Visit]) -> tuple[list[str], Batch] | UserError:
+        try:
+            # Copies, so that what a sample caches goes with its batch.
+            views = [next(self._augmentation.views_of(replace(one), key)) for one, key in visits]
+        except UserError as error:  # Raised in a loader process, it would gain a traceback.
+            return error
+        images = normalised_batch([view.pixels for view in views])
+        targets = join_targets([view.targets for view in views])
+        return [view.name for view in views], Batch([images], targets)
+
+
+def _as_it_is(item: object) -> object:
+    return item
 
 
 class StreamedViews:
-    def __init__(
-        self, views: Iterator[TrainingView], model: PolarNeXt, runtime: Runtime, batch_size: int
-    ) -> None:
-        self._views, self._model, self._runtime = views, model, runtime
-        self._batch_size = batch_size
+    def __init__(self, visits: Iterator[Visit], augmentation: Augmentation, workers: int) -> None:
+        """With no workers, batches are made between the steps. They are the same either way."""
+        size = augmentation.recipe.batch_size
+        loader = DataLoader(
+            _Batches(augmentation),
+            sampler=iter(lambda: list(islice(visits, size)), None),
+            batch_size=None,
+            collate_fn=_as_it_is,
+            num_workers=workers,
+            # A forked process would come to copy all labels, as its garbage collector touches them.
+            multiprocessing_context="spawn" if workers else None,
+        )
+        self._batches = iter(loader)
         self.seen: set[str] = set()
 
     def next_batch(self) -> Batch:
-        views = list(islice(self._views, self._batch_size))
-        self.seen.update(view.name for view in views)
-        device = self._runtime.device
-        with self._runtime.autocast():
-            maps = self._model.encoder(normalised_batch([view.pixels for view in views]).to(device))
-        return Batch(maps, join_targets([view.targets for view in views], device))
+        if isinstance(made := next(self._batches), UserError):
+            raise made
+        self.seen.update(made[0])
+        return made[1]

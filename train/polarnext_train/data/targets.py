@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import shapely
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from polarnext.geometry.masks import to_mask
@@ -27,8 +28,8 @@ ANGLES_PER_RAY, _CROSSINGS = 2, 3
 class Bitmap:
     """An object's mask, with a blank margin, and where its top-left pixel lies in the view."""
 
-    mask: Tensor
-    corner: Tensor
+    mask: NDArray[np.uint8]
+    corner: Points
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Objects:
     """One row an object, in view pixels."""
 
     classes: Tensor
+    # Indices into the batch.
+    images: Tensor
     areas: Tensor
     # Top-left and bottom-right corners, (objects, 2, 2).
     boxes: Tensor
@@ -52,7 +55,7 @@ class Candidates:
     # Indices into the objects, and into the batch.
     owners: Tensor
     images: Tensor
-    # Whether it came from centre sampling. Only those can become positives.
+    # Whether it may become a positive. The others only serve clicks.
     central: Tensor
     inside: Tensor
     # From `ray_crossings`, at ANGLES_PER_RAY angles a ray.
@@ -71,6 +74,10 @@ class Targets:
     candidates: Candidates
     # One an object, for recipes that rasterise; otherwise empty.
     bitmaps: list[Bitmap]
+    # One an object, for Poly-YOLO and for components; otherwise empty.
+    shapes: list[shapely.MultiPolygon]
+    # One an image: its corners, (images, 2, 2).
+    frames: Tensor
     # One an image: the area that is neither object nor background.
     ignored: list[shapely.Geometry]
     # (images, classes): 1 where the class was looked for in the image, else 0.
@@ -107,16 +114,41 @@ def build_targets(
         shapes.append(shape)
         classes.append(class_indices[found.category_id])
 
+    masks = np.array([_box_mask(shape) for shape in shapes if recipe.refiner], np.uint8)
+    objects = Objects(
+        classes=torch.tensor(classes, dtype=torch.long),
+        images=torch.zeros(len(classes), dtype=torch.long),
+        areas=_floats([shape.area for shape in shapes]),
+        boxes=_floats([shape.bounds for shape in shapes]).view(-1, 2, 2),
+        masks=torch.from_numpy(masks).view(-1, _MASK_SIDE, _MASK_SIDE),
+    )
+    polar = shapes if recipe.family != "poly-yolo" else []
+    return Targets(
+        objects,
+        _candidates(polar, size, recipe, random),
+        bitmaps=[_bitmap(shape) for shape in polar if recipe.overlap == "raster"],
+        shapes=shapes if recipe.components or not polar else [],
+        frames=_floats([[(0, 0), size]]),
+        ignored=[shapely.union_all(unclear)],
+        looked_for=_floats([[key not in sample.gaps.category_ids for key in class_indices]]),
+    )
+
+
+def _candidates(
+    shapes: list[shapely.MultiPolygon],
+    size: tuple[int, int],
+    recipe: Recipe,
+    random: np.random.Generator,
+) -> Candidates:
     angles = recipe.rays * ANGLES_PER_RAY
-    edges = [edges_of(shape) for shape in shapes]
-    places = [_starting_points(shape, recipe, random) for shape in shapes]
+    places = [_starting_points(shape, size, recipe, random) for shape in shapes]
     crossings = [
-        ray_crossings(place[:, :2], outline, angles, _CROSSINGS)
-        for place, outline in zip(places, edges, strict=True)
+        ray_crossings(place[:, :2], edges_of(shape), angles, _CROSSINGS)
+        for place, shape in zip(places, shapes, strict=True)
     ]
     table = torch.from_numpy(np.concatenate([np.empty((0, 5)), *places])).float()
     counts = torch.tensor([len(place) for place in places], dtype=torch.long)
-    candidates = Candidates(
+    return Candidates(
         points=table[:, :2],
         levels=table[:, 2].long(),
         owners=torch.repeat_interleave(counts),
@@ -125,23 +157,12 @@ def build_targets(
         inside=table[:, 4].bool(),
         crossings=_floats(np.concatenate([np.empty((0, angles, _CROSSINGS)), *crossings])),
     )
-    masks = np.array([_box_mask(shape) for shape in shapes if recipe.refiner], np.uint8)
-    objects = Objects(
-        classes=torch.tensor(classes, dtype=torch.long),
-        areas=_floats([shape.area for shape in shapes]),
-        boxes=_floats([shape.bounds for shape in shapes]).view(-1, 2, 2),
-        masks=torch.from_numpy(masks).view(-1, _MASK_SIDE, _MASK_SIDE),
-    )
-    bitmaps = [_bitmap(shape) for shape in shapes] if recipe.overlap == "raster" else []
-    ignored = shapely.union_all(unclear)
-    looked_for = [key not in sample.gaps.category_ids for key in class_indices]
-    return Targets(objects, candidates, bitmaps, [ignored], _floats([looked_for]))
 
 
 def _starting_points(
-    shape: shapely.Geometry, recipe: Recipe, random: np.random.Generator
+    shape: shapely.Geometry, size: tuple[int, int], recipe: Recipe, random: np.random.Generator
 ) -> Points:
-    """Rows of x, y, level, central and inside: multi-layer centre sampling, then inner points."""
+    """Rows of x, y, level, central and inside: the recipe's candidates, then inner points."""
     low, high = np.reshape(shape.bounds, (2, 2))
     centre = np.trunc(shapely.get_coordinates(shape.centroid)[0])
     strides = np.array(recipe.strides)
@@ -149,12 +170,17 @@ def _starting_points(
     def snapped(points: Points, levels: np.ndarray) -> Points:
         return (np.floor(points / strides[levels, None]) + 0.5) * strides[levels, None]
 
-    reach = int(np.ceil(recipe.candidate_radius))
+    near_centre = recipe.candidates == "centre"
+    reach = int(np.ceil(recipe.candidate_radius if near_centre else max(size) / strides[0]))
     levels, *steps = np.mgrid[: len(strides), -reach : reach + 1, -reach : reach + 1].reshape(3, -1)
     points = snapped(centre + np.stack(steps, 1) * strides[levels, None], levels)
     distances = np.abs(points - centre).max(1)
-    central = distances < recipe.candidate_radius * strides[levels]
-    central &= ((points > low) & (points < high)).all(1)
+    bounds = (0, size) if recipe.candidates == "all" else (low, high)
+    central = ((points > bounds[0]) & (points < bounds[1])).all(1)
+    if near_centre:
+        central &= distances < recipe.candidate_radius * strides[levels]
+    elif recipe.candidates == "contour":
+        central[central] = shapely.contains_xy(shape, points[central])
     if not central.any() and recipe.all_parts:
         # An object that slips between the cells still gets the nearest.
         central[distances.argmin()] = True
@@ -180,7 +206,7 @@ def _bitmap(shape: shapely.MultiPolygon) -> Bitmap:
     corner = np.floor(shape.bounds[:2]) - 2
     width, height = (np.ceil(shape.bounds[2:]) + 2 - corner).astype(int).tolist()
     mask = to_mask(from_shape(shapely.transform(shape, lambda xy: xy - corner)), width, height)
-    return Bitmap(torch.from_numpy(mask), _floats(corner))
+    return Bitmap(mask, corner)
 
 
 def _floats(values: Sequence[object] | np.ndarray) -> Tensor:

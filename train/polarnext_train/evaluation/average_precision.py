@@ -24,7 +24,7 @@ class AveragePrecision:
 
 
 def average_precision(
-    samples: Sequence[Sample], proposals: Sequence[Sequence[Proposal]]
+    samples: Sequence[Sample], proposals: Sequence[Sequence[Proposal]], evaluation: type = COCOeval
 ) -> AveragePrecision | None:
     """None if the images hold no object. Proposals name their class by its category id."""
     truths = [
@@ -42,7 +42,7 @@ def average_precision(
         if int(proposal.class_id) not in sample.gaps.category_ids
     ]
     with contextlib.redirect_stdout(io.StringIO()):
-        judge = COCOeval(_index(samples, truths), _index(samples, results), "segm")
+        judge = evaluation(_index(samples, truths), _index(samples, results), "segm")
         judge.params.maxDets = [max(100, *(len(sample.objects) for sample in samples))]
         judge.params.areaRng, judge.params.areaRngLbl = judge.params.areaRng[:1], ["all"]
         judge.evaluate()

@@ -80,7 +80,7 @@ class Judge:
             return card
         found_out = {
             "polish": weight,
-            "score_threshold": best_threshold(*self._outcome(findings)),
+            "score_threshold": best_threshold(*self._outcome(findings), card.score_threshold),
             "held_out_images": len(findings),
             "held_out_ap": round(ap, 1),
         }

@@ -9,16 +9,17 @@ from polarnext.geometry.outlines import overlapping_pairs, to_shape
 from polarnext.records import Proposal
 from polarnext_train.data.samples import Sample
 
-DEFAULT_THRESHOLD = 0.2
 DONE_IOU, _NEAR_IOU = 0.85, 0.7
 # In actions saved: a proposal that is done, one that a nudge repairs, and one to delete.
 _DONE_GAIN, _NEAR_GAIN, _WRONG_GAIN = 3, 0, -1
 _THRESHOLDS = np.arange(8, 61) / 100
-# How many objects' worth of evidence the default threshold counts for.
+# How many objects' worth of evidence the usual threshold counts for.
 _DEFAULT_WEIGHT = 20
 
 
-def best_threshold(samples: Sequence[Sample], proposals: Sequence[Sequence[Proposal]]) -> float:
+def best_threshold(
+    samples: Sequence[Sample], proposals: Sequence[Sequence[Proposal]], usual: float
+) -> float:
     """The middle of the thresholds that save nearly the most actions: the peak itself is luck."""
     judged = [
         verdict
@@ -28,12 +29,10 @@ def best_threshold(samples: Sequence[Sample], proposals: Sequence[Sequence[Propo
     scores, gains = np.array(judged).reshape(-1, 2).T
     saved = (scores >= _THRESHOLDS[:, None]) @ gains
     if saved.max() <= 0:
-        return DEFAULT_THRESHOLD
+        return usual
     best = np.median(_THRESHOLDS[saved >= 0.97 * saved.max()])
     objects = sum(not found.crowd for sample in samples for found in sample.objects)
-    return round(
-        float(np.average([best, DEFAULT_THRESHOLD], weights=[objects, _DEFAULT_WEIGHT])), 2
-    )
+    return round(float(np.average([best, usual], weights=[objects, _DEFAULT_WEIGHT])), 2)
 
 
 def _gains(sample: Sample, proposals: Sequence[Proposal]) -> list[tuple[float, int]]:

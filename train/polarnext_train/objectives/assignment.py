@@ -1,9 +1,13 @@
-"""APSD: which candidate starting points stand for which object."""
+"""Which candidate starting points stand for which object."""
+
+import math
 
 import torch
 from torch import Tensor
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.25, 2
+# The distances to a box's farthest side that each level answers for, at that short side.
+_LEVEL_RANGES, _RANGES_SIDE = (0, 64, 128, 256, 512, math.inf), 800
 
 
 def class_cost(logits: Tensor) -> Tensor:
@@ -15,11 +19,25 @@ def class_cost(logits: Tensor) -> Tensor:
 
 
 def choose_positives(
-    costs: Tensor, owners: Tensor, places: Tensor, claims: Tensor, per_object: int
+    costs: Tensor, owners: Tensor, places: Tensor, claims: Tensor | None, per_object: int
 ) -> Tensor:
-    """Indices of each owner's cheapest candidates. A place chosen twice goes to the lower claim."""
+    """APSD: indices of each owner's cheapest candidates.
+
+    A place chosen twice goes to the lower claim, or to both if there are no claims.
+    """
     chosen = (rank_within(owners, costs) < per_object).nonzero()[:, 0]
-    return chosen[rank_within(places[chosen], claims[chosen]) == 0]
+    return chosen if claims is None else chosen[rank_within(places[chosen], claims[chosen]) == 0]
+
+
+def choose_by_level(
+    points: Tensor, levels: Tensor, boxes: Tensor, places: Tensor, short_side: int
+) -> Tensor:
+    """PolarMask: indices of the candidates on the level for their size. The smaller box wins."""
+    reach = (points[:, None] - boxes).abs().amax((1, 2)) * (_RANGES_SIDE / short_side)
+    ranges = points.new_tensor(_LEVEL_RANGES)
+    chosen = ((reach >= ranges[levels]) & (reach <= ranges[levels + 1])).nonzero()[:, 0]
+    areas = (boxes[chosen, 1] - boxes[chosen, 0]).prod(1)
+    return chosen[rank_within(places[chosen], areas) == 0]
 
 
 def rank_within(groups: Tensor, keys: Tensor) -> Tensor:

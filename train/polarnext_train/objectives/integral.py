@@ -11,8 +11,17 @@ from polarnext_train.data.targets import ANGLES_PER_RAY
 
 def ray_loss(rays: Tensor, crossings: Tensor) -> Tensor:
     """The Polar IoU loss against each ray's farthest crossing, (candidates,)."""
-    wanted = crossings[:, ::ANGLES_PER_RAY, 0].abs().clamp(min=SHORTEST_RAY)
+    return polar_iou_loss(rays, _true_rays(crossings))
+
+
+def polar_iou_loss(rays: Tensor, wanted: Tensor) -> Tensor:
     return rays.maximum(wanted).sum(1).log() - rays.minimum(wanted).sum(1).log()
+
+
+def centerness(crossings: Tensor) -> Tensor:
+    """PolarMask's measure of a starting point: 1 in a disc's centre, and near 0 at an edge."""
+    wanted = _true_rays(crossings)
+    return (wanted.amin(1) / wanted.amax(1)).sqrt()
 
 
 def integral_iou(rays: Tensor, crossings: Tensor) -> Tensor:
@@ -29,3 +38,7 @@ def integral_iou(rays: Tensor, crossings: Tensor) -> Tensor:
     shared = (signs * true.minimum(own[..., None])).sum((1, 2))
     united = own.sum(1) + (signs * true).sum((1, 2)) - shared
     return (shared / united.clamp(min=1e-6)).clamp(0, 1)
+
+
+def _true_rays(crossings: Tensor) -> Tensor:
+    return crossings[:, ::ANGLES_PER_RAY, 0].abs().clamp(min=SHORTEST_RAY)

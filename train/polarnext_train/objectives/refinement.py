@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from polarnext.networks.refiner import MASK_SIDE, Refined, resampling, sample_places
+from polarnext.networks.refiner import MASK_SIDE, Refined
+from polarnext.networks.windows import resampling, sample_places
 
 
 def refiner_losses(
