@@ -14,6 +14,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+CONSTRAINTS = ROOT / "constraints.txt"
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # Written last, so that an interrupted install leaves none and is picked up on the next run.
@@ -38,7 +39,7 @@ def succeeds(*arguments: str, quietly: bool = False) -> bool:
 
 def set_up(extras: "list[str]") -> None:
     # With the place in it, because an environment does not survive a move.
-    recipe = (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)
+    recipe = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
     version = hashlib.sha256(recipe).hexdigest()
     installed = RECEIPT.read_text().split() if RECEIPT.exists() and PYTHON.exists() else []
     if installed[:1] == [version] and set(extras) <= set(installed):
@@ -50,9 +51,8 @@ def set_up(extras: "list[str]") -> None:
     if not succeeds("-m", "pip", "--version", quietly=True):
         venv.create(ENVIRONMENT, clear=True, symlinks=os.name != "nt", with_pip=True)
     print("[2/3] Installing packages. This takes a few minutes, once.", flush=True)
-    if not succeeds(
-        "-m", "pip", "install", "--editable", f".[{','.join(extras)}]" if extras else "."
-    ):
+    wanted = f".[{','.join(extras)}]" if extras else "."
+    if not succeeds("-m", "pip", "install", "--constraint", CONSTRAINTS.name, "--editable", wanted):
         sys.exit("The install did not finish; run this command again to pick it up.")
     print("[3/3] Checking FiftyOne's database", flush=True)
     set_up_database()

@@ -4,7 +4,6 @@ python benchmarks/editor.py
 """
 
 import random
-import shutil
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +11,8 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+from page import chromium_page
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from skimage import data
 from timing import report, running, spread
 
@@ -67,11 +66,7 @@ def crowded_project(folder: Path) -> Location:
 
 
 def frame_rates(folder: Path) -> None:
-    with running(folder) as address, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+    with running(folder) as address, chromium_page() as page:
         page.add_init_script("localStorage.setItem('polarnext-order', 'name')")
         page.goto(address)
         page.locator(".row.annotation .name").nth(3).click()

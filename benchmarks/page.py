@@ -1,23 +1,24 @@
-"""The waits of someone who starts the demo, and then a project, in Chromium on Linux.
+"""The waits of someone who starts the demo, and then a project, in Chromium. speed.py runs this.
 
-python benchmarks/page.py [SCREENSHOT.png]
+With SCREENSHOTS set to a folder, it also takes the manual's pictures.
 """
 
 import os
 import shutil
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
-from timing import polarnext, report, running, seconds_for, spread
+from timing import report, running, spread
 
 from polarnext.geometry.outlines import to_shape
 from polarnext.geometry.rays import deepest_point
 from polarnext.records import Point
 from polarnext_datasets.demo import make_demo
 
+_SCREENSHOTS = os.environ.get("SCREENSHOTS")
 # Runs in the page: the milliseconds from each call of `act` until the frame after `done` holds.
 _TIMED = """async (repeats) => {
   const { state, update, view, watch } = await import('/editor/state/store.js');
@@ -60,12 +61,16 @@ def timed(page: Page, repeats: int, act: str, done: str, after: str = "0", pause
 def use_demo(page: Page, address: str, started: float) -> None:
     page.goto(address)
     page.wait_for_selector("#finish:enabled")
-    report("From the command to an editable image", f"{time.perf_counter() - started:.1f} s")
+    report(
+        "From the command to the demo's editable image", f"{time.perf_counter() - started:.1f} s"
+    )
     add = "edits.addAnnotation({ outline: [[[9, 9, 90, 9, 90, 90]]] })"
     report("An edit saved, during training", timed(page, 20, add, "!state.outbox.length", "undo()"))
     page.click("#show-proposals", timeout=120_000)
     page.wait_for_selector(".row.proposal")
-    report("From the command to the first proposals", f"{time.perf_counter() - started:.0f} s")
+    report(
+        "From the command to the demo's first proposals", f"{time.perf_counter() - started:.0f} s"
+    )
     page.wait_for_timeout(8000)
 
     click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
@@ -79,19 +84,22 @@ def use_demo(page: Page, address: str, started: float) -> None:
     page.keyboard.press("v")
     shown = "view.image.image.id !== before && state.proposals"
     report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=4000))
-    for path in sys.argv[1:]:
+    if _SCREENSHOTS:
         page.wait_for_selector(".notice", state="detached")
         for _ in range(3):
             page.locator(".row.proposal").get_by_label("Accept").first.click()
         page.locator(".row.proposal .name", has_text="starfish").first.click()
         page.wait_for_timeout(500)
-        page.screenshot(path=path)
+        page.screenshot(path=Path(_SCREENSHOTS, "demo.png"))
 
 
-def first_image(page: Page, address: str, centres: dict[str, list[Point]]) -> None:
+def first_image(page: Page, address: str, started: float, centres: dict[str, list[Point]]) -> None:
     """A new project, with its first image outlined by clicks."""
     page.goto(address)
     page.wait_for_selector("#finish:enabled")
+    report("From `annotate FOLDER` to an editable image", f"{time.perf_counter() - started:.1f} s")
+    page.fill("#class-name", "object")
+    page.keyboard.press("Enter")
     started = time.perf_counter()
     page.keyboard.press("n")
     page.wait_for_selector("#proposing")
@@ -100,6 +108,9 @@ def first_image(page: Page, address: str, centres: dict[str, list[Point]]) -> No
         "From choosing the click tool to its first use", f"{time.perf_counter() - started:.1f} s"
     )
     page.evaluate(_CLICK_ALL, centres[page.evaluate(_OPEN_PATH)])
+    if _SCREENSHOTS:
+        page.wait_for_timeout(2000)
+        page.screenshot(path=Path(_SCREENSHOTS, "first-image.png"))
     page.keyboard.press("f")
     started = time.perf_counter()
     page.click("#show-proposals", timeout=120_000)
@@ -107,24 +118,24 @@ def first_image(page: Page, address: str, centres: dict[str, list[Point]]) -> No
     report("From finishing the first image to proposals", f"{time.perf_counter() - started:.0f} s")
 
 
-def main() -> None:
-    print("| Case | Wait |\n|---|---|")
-    report("`polarnext --help`", f"{min(seconds_for(polarnext, '--help') for _ in range(3)):.2f} s")
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+@contextmanager
+def chromium_page() -> Iterator[Page]:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        page = browser.new_page(viewport={"width": 1366, "height": 820})
-        os.environ["XDG_DATA_HOME"], started = scratch, time.perf_counter()
+        yield browser.new_page(viewport={"width": 1366, "height": 768})
+
+
+def measure(scratch: Path) -> None:
+    with chromium_page() as page:
+        os.environ["XDG_DATA_HOME"], started = str(scratch), time.perf_counter()
         with running() as address:
             use_demo(page, address, started)
         centres = {
             image.file_name: [deepest_point(to_shape(found.outline)) for found in image.objects]
-            for image in make_demo(Path(scratch, "new"), 4).images
+            for image in make_demo(scratch / "beach", 6).images
         }
-        with running(Path(scratch, "new")) as address:
-            first_image(page, address, centres)
-
-
-if __name__ == "__main__":
-    main()
+        started = time.perf_counter()
+        with running(scratch / "beach") as address:
+            first_image(page, address, started, centres)

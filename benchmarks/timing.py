@@ -1,11 +1,14 @@
 """What the benchmarks share."""
 
+import importlib
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 COMMAND = [sys.executable, "-m", "polarnext_app"]
 
@@ -35,6 +38,15 @@ def seconds_for(action: Callable[..., object], *arguments: object, **options: ob
     started = time.perf_counter()
     action(*arguments, **options)
     return time.perf_counter() - started
+
+
+def best_seconds(repeats: int, action: Callable[..., object], *arguments: object) -> float:
+    return min(seconds_for(action, *arguments) for _ in range(repeats))
+
+
+def from_tests(module: str) -> Any:
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    return importlib.import_module(module)
 
 
 def spread(milliseconds: Sequence[float]) -> str:

@@ -2,7 +2,9 @@ import os
 import shutil
 import tempfile
 
+import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from polarnext.reporting import Notes
@@ -17,11 +19,25 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Keeps the tests away from the user's own FiftyOne datasets."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        # torch's threads wait for each other, so two workers must not share cores.
+        cores = psutil.cpu_count(logical=False) // int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+        os.environ["OMP_NUM_THREADS"] = str(max(cores, 1))
+        return
     folder = tempfile.mkdtemp(prefix="polarnext-tests-")
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
     os.environ["FIFTYONE_DATABASE_DIR"] = folder
     os.environ["FIFTYONE_DATABASE_NAME"] = "polarnext-tests"
     os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """FiftyOne's database ends with its last client, so one worker takes all tests that use it."""
+    with_database = {item.path for item in items if "fiftyone" in item.fixturenames}
+    for item in items:
+        group = "fiftyone" if item.path in with_database else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture
@@ -62,9 +78,11 @@ def trained(tmp_path_factory):
     """A folder with images/, labels.json, and model.safetensors trained on them."""
     from polarnext_app.workflows.retrain import Run, train_from_file  # noqa: PLC0415
 
-    root = tmp_path_factory.mktemp("trained")
-    labels = write_json(root / "labels.json", paint_scenes(root / "images", 6, seed=1))
-    train_from_file(
-        labels, root / "images", root / "model.safetensors", Run(recipe=UNPOLISHED, epochs=100)
-    )
+    # pytest-xdist's workers have their own folders side by side, and share this one.
+    own = tmp_path_factory.getbasetemp()
+    root = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
+    with FileLock(root.with_suffix(".lock")):
+        if not (model := root / "model.safetensors").exists():
+            labels = write_json(root / "labels.json", paint_scenes(root / "images", 6, seed=1))
+            train_from_file(labels, root / "images", model, Run(recipe=UNPOLISHED, epochs=100))
     return root

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 import onnx
-import shapely
 import torch
+from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from polarnext.checkpoints import ModelCard
 from polarnext.errors import UserError
-from polarnext.geometry.outlines import overlapping_pairs, to_shape
-from polarnext.geometry.soft_masks import SoftMask
 from polarnext.images import Pixels
 from polarnext.inference.compiled import Traceable, openvino
 from polarnext.inference.decoding import detect
 from polarnext.networks.encoders import normalised
 from polarnext.networks.model import Network
 
-_OPSET, _SAME_IOU, _SAME_SCORE = 18, 0.99, 0.002
+_OPSET = 18
+# In pixels, for polygons and windows; also for scores and the masks' logits.
+_TOLERANCE = 0.02
 
 
 def onnx_graph(model: Network, card: ModelCard, image: Pixels) -> tuple[bytes, int]:
@@ -49,10 +49,9 @@ def onnx_graph(model: Network, card: ModelCard, image: Pixels) -> tuple[bytes, i
     content, core = graph.SerializeToString(), openvino().Core()
     run = core.compile_model(core.read_model(content), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     outputs = run([part.numpy() for part in inputs])
-    _check(
-        {name: value.numpy() for name, value in expected.items()},
-        {name: outputs[name] for name in expected},
-    )
+    wanted = {name: value.numpy() for name, value in expected.items()}
+    if not _matches(wanted, {name: outputs[name] for name in wanted}):
+        raise UserError("The ONNX graph's outlines differ from torch's, so it was not written.")
     return content, len(expected["scores"])
 
 
@@ -77,19 +76,21 @@ def _objects(model: Network, image: Tensor, least_score: Tensor) -> dict[str, Te
     return outputs
 
 
-def _check(expected: Mapping[str, Any], found: Mapping[str, Any]) -> None:
-    same = all(found[name].shape == value.shape for name, value in expected.items())
-    if same:
-        scores = (np.sort(outputs["scores"]) for outputs in (expected, found))
-        wanted = _shapes(expected)
-        matched = {index for index, _ in overlapping_pairs(wanted, _shapes(found), _SAME_IOU)}
-        same = len(matched) == len(wanted) and np.allclose(*scores, rtol=0, atol=_SAME_SCORE)
-    if not same:
-        raise UserError("The ONNX graph's outlines differ from torch's, so it was not written.")
+def _matches(expected: Mapping[str, Any], found: Mapping[str, Any]) -> bool:
+    if any(found[name].shape != value.shape for name, value in expected.items()):
+        return False
+    # Objects with nearly the same score may swap places.
+    order = _gaps(expected["polygons"], found["polygons"]).argmin(1)
+    by_object = (name for name in expected if not name.startswith("piece"))
+    pieces = _gaps(expected.get("pieces", ()), found.get("pieces", ()))
+    return all(
+        np.allclose(expected[name], found[name][order], rtol=0, atol=_TOLERANCE)
+        for name in by_object
+    ) and all(gaps.min() < _TOLERANCE for gaps in pieces)
 
 
-def _shapes(outputs: Mapping[str, Any]) -> list[shapely.MultiPolygon]:
-    rings = [*outputs["polygons"], *outputs.get("pieces", ())]
-    shapes = [to_shape([[ring.ravel().tolist()]]) for ring in rings]
-    masks = map(SoftMask, outputs.get("windows", ()), outputs.get("masks", ()))
-    return [shape for shape in (*shapes, *(mask.shape() for mask in masks)) if shape.area > 1]
+def _gaps(first: Any, second: Any) -> np.ndarray:
+    """How far the vertices of each pair of polygons lie apart at most."""
+    if not len(first):
+        return np.empty((0, 0))
+    return cdist(first.reshape(len(first), -1), second.reshape(len(second), -1), "chebyshev")

@@ -19,6 +19,7 @@ from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
 from polarnext.inference.runtime import Runtime
 from polarnext.networks.encoders import normalised_batch
 from polarnext.networks.pretrained import attention, fetched
+from polarnext.networks.sam_decoder import decode
 from polarnext.pictures import Picture
 from polarnext.records import Point
 
@@ -77,7 +78,9 @@ class Sam:
             SAM, lambda: Sam2Model.from_pretrained(SAM, attn_implementation="by_head")
         )
         self._model = model.requires_grad_(False).eval().to(self._runtime.device)
-        self._places = model.get_image_wide_positional_embeddings().to(self._runtime.precision)
+        self._places = _cells(
+            model.get_image_wide_positional_embeddings().to(self._runtime.precision)
+        )
         # The prompt encoder stays in float32: bfloat16 would round a click by several pixels.
         for part in (model.vision_encoder, model.mask_decoder):
             part.to(self._runtime.precision)
@@ -91,7 +94,7 @@ class Sam:
 
     @torch.inference_mode()
     def segment(self, embedding: Embedding, prompt: Prompt) -> tuple[SoftMask, float]:
-        """The mask and its expected IoU. A lone click is ambiguous, and gets the best of three."""
+        """The mask and its expected IoU. A lone click is ambiguous."""
         *detailed, coarse = (part.to(self._runtime.device) for part in embedding.maps)
         corners = embedding.corners
         # SAM adds the half pixel from a pixel's index to its centre.
@@ -103,16 +106,11 @@ class Sam:
             None,
             None if earlier is None else torch.from_numpy(earlier).to(coarse.device)[None, None],
         )
-        logits, qualities, *_ = self._model.mask_decoder(
-            image_embeddings=coarse,
-            image_positional_embeddings=self._places,
-            sparse_prompt_embeddings=sparse,
-            dense_prompt_embeddings=dense.to(coarse),
-            multimask_output=len(prompt.labels) == 1 and earlier is None,
-            high_resolution_features=detailed,
-        )
-        quality, best = qualities[0, 0].max(0)
-        return SoftMask(corners, logits[0, 0, best].float().cpu().numpy()), quality.item()
+        maps = [_cells(part) for part in (*detailed, coarse + dense.to(coarse.dtype))]
+        ambiguous = len(prompt.labels) == 1 and earlier is None
+        tokens = sparse[0, 0].to(coarse.dtype)
+        logits, quality = decode(self._model.mask_decoder, maps, self._places, tokens, ambiguous)
+        return SoftMask(corners, logits.float().contiguous().cpu().numpy()), quality.item()
 
     @torch.inference_mode()
     def _encode(self, pixels: Pixels) -> list[Tensor]:
@@ -120,7 +118,8 @@ class Sam:
         fine, middle, coarse = self._model.vision_encoder(square).fpn_hidden_states
         decoder = self._model.mask_decoder
         coarse = coarse + self._model.no_memory_embedding.view(1, -1, 1, 1).to(coarse)
-        return [decoder.conv_s0(fine), decoder.conv_s1(middle), coarse]
+        maps = (decoder.conv_s0(fine), decoder.conv_s1(middle), coarse)
+        return [part.contiguous(memory_format=torch.channels_last) for part in maps]
 
 
 _loading, _loaded = threading.Lock(), functools.cache(Sam)
@@ -130,6 +129,11 @@ def sam() -> Sam:
     """One for the whole process, whichever thread asks first."""
     with _loading:
         return _loaded()
+
+
+def _cells(features: Tensor) -> Tensor:
+    """(1, channels, rows, columns) as (rows, columns, channels)."""
+    return features[0].permute(1, 2, 0).contiguous()
 
 
 def _attend_once(layer: Any, hidden_states: Tensor, **_: Any) -> Tensor:

@@ -34,7 +34,7 @@ class RayOutput(DenseOutput):
 
 def ray_tips(points: Tensor, rays: Tensor) -> Tensor:
     """The polygons that the rays span: (n, 2) and (n, rays) give (n, rays, 2)."""
-    return points[:, None] + rays[..., None] * rays.new_tensor(ray_directions(rays.shape[1]))
+    return points[:, None] + rays[..., None] * rays.new_tensor(ray_directions(int(rays.shape[1])))
 
 
 class PolarHead(nn.Module):

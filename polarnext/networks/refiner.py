@@ -88,7 +88,7 @@ def _polygon_maps(starts: Tensor, rays: Tensor, windows: Tensor, side: int) -> T
     """How deep each cell lies in the polygon, and how near it is to the starting point."""
     offsets = sample_places(windows, side) - starts[..., None]
     x, y = offsets[:, 0, None, :], offsets[:, 1, :, None]
-    count = rays.shape[1]
+    count = int(rays.shape[1])
     turns = (torch.atan2(y, x) * (count / (2 * math.pi)) + count).flatten(1)
     before, after = (rays.gather(1, (turns.long() + step) % count) for step in (0, 1))
     lengths = torch.lerp(before, after, turns.frac()).view(-1, side, side)

@@ -34,15 +34,23 @@ _COCO = MaskRCNN_ResNet50_FPN_Weights.COCO_V1.meta["categories"]
 class _Ignored:
     """Stands in for each class and function that the pickle names, so that none of them runs."""
 
-    def __init__(self, *_: Any) -> None: ...
+    def __new__(cls, *_: Any) -> Any:
+        return _IGNORED
+
+    def __call__(self, *_: Any) -> Any:
+        return self
 
     def __setstate__(self, _: Any) -> None: ...
+
+
+_IGNORED = object.__new__(_Ignored)
 
 
 def read_released(path: Path) -> tuple[ModelCard, Weights]:
     try:
         foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-        with torch.serialization.safe_globals([(_Ignored, name) for name in foreign]):
+        stand_ins = [(_IGNORED, "ignored"), *((_Ignored, name) for name in foreign)]
+        with torch.serialization.safe_globals(stand_ins):
             content = torch.load(path, "cpu", weights_only=True)
     except (OSError, EOFError, RuntimeError, ValueError, pickle.UnpicklingError) as error:
         raise UserError(f"{path} is no PyTorch checkpoint that can be read safely.") from error

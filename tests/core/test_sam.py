@@ -1,3 +1,5 @@
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
@@ -36,18 +38,27 @@ def beach(tmp_path_factory):
     return picture, sam().embed(picture, picture.whole), objects
 
 
-def test_a_click_gives_the_mask_that_plain_transformers_gives(beach):
+def test_a_click_and_a_box_give_the_masks_that_plain_transformers_gives(beach):
     picture, embedding, objects = beach
-    x, y = objects[1][0].centroid.coords[0]
-    plain = Sam2Model.from_pretrained(SAM, attn_implementation="sdpa")
-    with torch.no_grad():
-        output = plain(
-            normalised_batch([picture.render(View(picture.whole, 1024, 1024))]),
-            input_points=torch.tensor([[[[x - 0.5, y * 1024 / 768 - 0.5]]]]),
+    point, box = objects[1][0].centroid.coords[0], objects[2][0].bounds
+    click, corners = (
+        torch.tensor(v).view(-1, 2) * torch.tensor([1, 1024 / 768]) - 0.5 for v in (point, box)
+    )
+    plain = Sam2Model.from_pretrained(SAM, attn_implementation="sdpa").requires_grad_(False)
+    pixels = normalised_batch([picture.render(View(picture.whole, 1024, 1024))])
+    ask = partial(plain, image_embeddings=plain.get_image_embeddings(pixels))
+    for prompt, output in (
+        (Prompt.of([point]), ask(input_points=click[None, None])),
+        (Prompt.of(box=box), ask(input_boxes=corners.view(1, 1, 4), multimask_output=False)),
+    ):
+        mask, quality = sam().segment(embedding, prompt)
+        ours, theirs = (
+            mask.logits > 0,
+            output.pred_masks[0, 0, output.iou_scores.argmax()].numpy() > 0,
         )
-    theirs = output.pred_masks[0, 0, output.iou_scores.argmax()].numpy() > 0
-    ours = sam().segment(embedding, Prompt.of([(x, y)]))[0].logits > 0
-    assert (ours & theirs).sum() / (ours | theirs).sum() > 0.97
+        # bfloat16 rounds.
+        assert (ours & theirs).sum() / (ours | theirs).sum() > 0.97
+        assert quality == pytest.approx(output.iou_scores.max().item(), abs=0.02)
 
 
 def test_a_box_gives_the_object_in_it(beach):

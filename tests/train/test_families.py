@@ -29,9 +29,14 @@ def overfit(folder, document, recipe, epochs):
 @pytest.mark.parametrize(
     ("recipe", "epochs"),
     [
-        (PAPER.varied(**TINY), 100),
-        (POLARMASK.varied(**TINY), 150),
-        (RECIPES["poly-yolo"].varied(channels=32, short_side=64, long_side=96, batch_size=2), 300),
+        (PAPER.varied(**TINY), 70),
+        (POLARMASK.varied(**TINY), 70),
+        (
+            RECIPES["poly-yolo-lite"].varied(
+                channels=32, short_side=64, long_side=96, batch_size=2
+            ),
+            300,
+        ),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )

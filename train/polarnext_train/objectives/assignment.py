@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.25, 2
-# The distances to a box's farthest side that each level answers for, at that short side.
-_LEVEL_RANGES, _RANGES_SIDE = (0, 64, 128, 256, 512, math.inf), 800
+# The distances to a box's farthest side that each level answers for. They go with the strides, not
+# with the image's size: shrunk for small images, they leave objects between a level's cells.
+_LEVEL_RANGES = (0, 64, 128, 256, 512, math.inf)
 
 
 def class_cost(logits: Tensor) -> Tensor:
@@ -29,11 +30,9 @@ def choose_positives(
     return chosen if claims is None else chosen[rank_within(places[chosen], claims[chosen]) == 0]
 
 
-def choose_by_level(
-    points: Tensor, levels: Tensor, boxes: Tensor, places: Tensor, short_side: int
-) -> Tensor:
+def choose_by_level(points: Tensor, levels: Tensor, boxes: Tensor, places: Tensor) -> Tensor:
     """PolarMask: indices of the candidates on the level for their size. The smaller box wins."""
-    reach = (points[:, None] - boxes).abs().amax((1, 2)) * (_RANGES_SIDE / short_side)
+    reach = (points[:, None] - boxes).abs().amax((1, 2))
     ranges = points.new_tensor(_LEVEL_RANGES)
     chosen = ((reach >= ranges[levels]) & (reach <= ranges[levels + 1])).nonzero()[:, 0]
     areas = (boxes[chosen, 1] - boxes[chosen, 0]).prod(1)

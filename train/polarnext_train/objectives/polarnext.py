@@ -103,9 +103,7 @@ def _assign(dense: RayOutput, places: Tensor, targets: Targets, recipe: Recipe) 
     central, places = targets.candidates[rows], places[rows]
     if not recipe.apsd:
         boxes = targets.objects.boxes[central.owners]
-        return rows[
-            choose_by_level(central.points, central.levels, boxes, places, recipe.short_side)
-        ]
+        return rows[choose_by_level(central.points, central.levels, boxes, places)]
     rays = dense.rays.flatten(0, 1)[places]
     logits = dense.class_logits.flatten(0, 1)[places, targets.objects.classes[central.owners]]
     costs = class_cost(logits) + ray_loss(rays, central.crossings)
