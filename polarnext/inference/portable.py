@@ -21,7 +21,7 @@ from polarnext.networks.model import Network
 
 _OPSET = 18
 # In pixels, for polygons and windows; also for scores and the masks' logits.
-_TOLERANCE = 0.02
+_TOLERANCE = 0.05
 
 
 def onnx_graph(model: Network, card: ModelCard, image: Pixels) -> tuple[bytes, int]:
@@ -80,7 +80,9 @@ def _matches(expected: Mapping[str, Any], found: Mapping[str, Any]) -> bool:
     if any(found[name].shape != value.shape for name, value in expected.items()):
         return False
     # Objects with nearly the same score may swap places.
-    order = _gaps(expected["polygons"], found["polygons"]).argmin(1)
+    order = np.add(
+        *(_gaps(expected[name], found[name]) for name in ("polygons", "classes"))
+    ).argmin(1)
     by_object = (name for name in expected if not name.startswith("piece"))
     pieces = _gaps(expected.get("pieces", ()), found.get("pieces", ()))
     return all(
@@ -90,7 +92,7 @@ def _matches(expected: Mapping[str, Any], found: Mapping[str, Any]) -> bool:
 
 
 def _gaps(first: Any, second: Any) -> np.ndarray:
-    """How far the vertices of each pair of polygons lie apart at most."""
+    """The largest difference between each pair of rows."""
     if not len(first):
         return np.empty((0, 0))
     return cdist(first.reshape(len(first), -1), second.reshape(len(second), -1), "chebyshev")

@@ -35,7 +35,9 @@ class Pieces:
     def polygons(self) -> tuple[Tensor, Tensor]:
         """Each piece's object, (pieces,), and its polygon in input pixels, (pieces, rays, 2)."""
         owners, rows, columns = self.peaks().nonzero().unbind(1)
-        in_cells = ray_tips(torch.stack([columns, rows], 1) + 0.5, self.rays[owners, rows, columns])
+        in_cells = ray_tips(
+            torch.stack([columns, rows], 1).float() + 0.5, self.rays[owners, rows, columns]
+        )
         low, high = self.windows[owners, :1], self.windows[owners, 1:]
         return owners, low + in_cells / GRID_SIDE * (high - low)
 

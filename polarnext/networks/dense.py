@@ -40,7 +40,9 @@ class Grid:
         """Every cell's centre, (cells, 2)."""
         levels = []
         for stride, size in zip(self.strides, self.sizes, strict=True):
-            axes = [(torch.arange(count, device=self.device) + 0.5) * stride for count in size]
+            axes = [
+                (torch.arange(count, device=self.device).float() + 0.5) * stride for count in size
+            ]
             levels.append(torch.stack(torch.meshgrid(axes, indexing="xy"), 2).flatten(0, 1))
         return torch.cat(levels)
 

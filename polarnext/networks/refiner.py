@@ -91,8 +91,8 @@ def _polygon_maps(starts: Tensor, rays: Tensor, windows: Tensor, side: int) -> T
     count = int(rays.shape[1])
     turns = (torch.atan2(y, x) * (count / (2 * math.pi)) + count).flatten(1)
     before, after = (rays.gather(1, (turns.long() + step) % count) for step in (0, 1))
-    lengths = torch.lerp(before, after, turns.frac()).view(-1, side, side)
-    distances, radius = torch.hypot(x, y), rays.mean(1)[:, None, None]
+    lengths = torch.lerp(before, after, turns - turns.floor()).view(-1, side, side)
+    distances, radius = (x * x + y * y).sqrt(), rays.mean(1)[:, None, None]
     return torch.stack(
         [(3 * (lengths - distances) / radius).tanh(), (-distances / radius).exp()], 1
     )

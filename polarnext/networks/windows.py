@@ -12,7 +12,7 @@ def widened(boxes: Tensor, share: float, pixels: float) -> Tensor:
 
 def sample_places(windows: Tensor, side: int) -> Tensor:
     """The centres of `side` cells across and down each window: x then y, (windows, 2, side)."""
-    shares = (torch.arange(side, device=windows.device) + 0.5) / side
+    shares = (torch.arange(side, device=windows.device).float() + 0.5) / side
     return windows[:, 0, :, None] + (windows[:, 1] - windows[:, 0])[..., None] * shares
 
 
@@ -22,7 +22,7 @@ def resampling(places: Tensor, length: int) -> Tensor:
     Where the places are further apart than the cells they average, and outside they give zero.
     """
     reach = (places[:, 1:2] - places[:, :1]).clamp(min=1)[..., None]
-    gaps = places[..., None] - 0.5 - torch.arange(length, device=places.device)
+    gaps = places[..., None] - 0.5 - torch.arange(length, device=places.device).float()
     return (1 - gaps.abs() / reach).clamp(min=0) / reach
 
 

@@ -67,6 +67,6 @@ def test_installed_from_git_it_holds_every_file_and_serves_the_demo(tmp_path, mo
 
 def test_each_lower_bound_is_the_release_that_is_tested():
     pins = re.findall(r"^(\S+)==(\S+)$", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
-    tested = {canonicalize_name(name): ".".join(version.split(".")[:2]) for name, version in pins}
+    tested = {canonicalize_name(name): version for name, version in pins}
     for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
         assert f">={tested[Requirement(text).name]}" in text
