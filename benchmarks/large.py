@@ -30,7 +30,8 @@ def field_of_seeds(file: Path, seed: int) -> LabelledImage:
     """Ovals on grass, one in each of some cells of a grid, so that none touch."""
     random, cell = np.random.default_rng(seed), 2 * OBJECT_PIXELS
     grass = np.pad(data.grass(), ((0, HEIGHT - 512), (0, WIDTH - 512)), "reflect") // 2
-    pixels, objects = np.dstack([grass, grass + 50, grass]), []
+    pixels = np.dstack([grass, grass + 50, grass])
+    objects: list[LabelledObject] = []
     for place in random.choice(WIDTH // cell * (HEIGHT // cell), OBJECTS, replace=False):
         centre = (np.array(divmod(place, HEIGHT // cell)) + random.uniform(0.35, 0.65, 2)) * cell
         oval = ray_directions(16) @ (0.6, 0.45j) * np.exp(1j * random.uniform(0, 7)) * OBJECT_PIXELS

@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
     labels = load_coco(folder / "train.json", Notes())
     samples = locate_samples(labels.images, folder / "images", Notes())
     augmentation = Augmentation(_RECIPE, {one.id: 0 for one in labels.classes}, Freedoms())
-    batches = StreamedViews(visits(samples, _RECIPE, 0), augmentation, workers=0)
+    batches = StreamedViews(visits(samples, _RECIPE, 0), augmentation, workers=0, seen=set())
     model = Network(_RECIPE, 1)
     for batch in islice(iter(batches.next_batch, None), _BATCHES):
         compare(model, replace(batch, targets=replace(batch.targets, looked_for=torch.ones(2, 1))))

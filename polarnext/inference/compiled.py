@@ -36,12 +36,12 @@ class CompiledNetwork:
 
         self._outputs = _Compiled(model, outputs, [torch.zeros(1, 3, 64, 96)], runtime)
         if refiner := model.refiner:
-            layers = (refiner.from_pixels, refiner.from_detail[0], refiner.from_context)
+            layers: Any = (refiner.from_pixels, refiner.from_detail[0], refiner.from_context)
             example = [
                 torch.zeros(2, layer.in_channels, side, side)
                 for layer, side in zip(layers, (32, 32, 8), strict=True)
             ]
-            refiner.look = _Compiled(refiner, refiner.look, example, runtime)  # type: ignore[method-assign]
+            refiner.look = _Compiled(refiner, refiner.look, example, runtime)  # type: ignore[method-assign, assignment]
 
     def __call__(self, images: Tensor) -> RayOutput:
         classes, qualities, rays, *detail = self._outputs(images)

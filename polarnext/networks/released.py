@@ -43,7 +43,7 @@ class _Ignored:
     def __setstate__(self, _: Any) -> None: ...
 
 
-_IGNORED = object.__new__(_Ignored)
+_IGNORED: Any = object.__new__(_Ignored)
 
 
 def read_released(path: Path) -> tuple[ModelCard, Weights]:

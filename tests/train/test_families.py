@@ -12,8 +12,13 @@ from polarnext.geometry.rays import ray_directions
 from polarnext.inference.predictor import Predictor
 from polarnext.networks.model import Network
 from polarnext.recipes import PAPER, POLARMASK, RECIPES
+from polarnext.reporting import Notes
 from polarnext_app.workflows.evaluate import evaluate
 from polarnext_app.workflows.retrain import Run, train_from_file
+from polarnext_datasets.formats.coco import load_coco
+from polarnext_train.budget import Budget
+from polarnext_train.context import Context
+from polarnext_train.data.division import divide
 from polarnext_train.objectives.poly_yolo import sector_targets
 from polarnext_train.schedule import Schedule
 from support import TINY, paint_scenes, square, write_json
@@ -84,6 +89,14 @@ def test_parameter_counts(name, classes, expected):
     with torch.device("meta"):
         model = Network(RECIPES[name], classes, pretrained=False)
     assert sum(parameter.numel() for parameter in model.parameters()) == expected
+
+
+def test_a_papers_recipe_leaves_a_projects_held_out_images_alone(tmp_path, folder, scenes):
+    labels = load_coco(write_json(tmp_path / "labels.json", scenes), Notes())
+    context = Context(splits={"2.png": "held_out"})
+    division = divide(labels, folder, PAPER, Budget(PAPER), Notes(), context)
+    assert [sample.name for sample in division.held_out] == ["2.png"]
+    assert sorted(sample.name for sample in division.trained) == ["1.png", "3.png", "4.png"]
 
 
 def test_sectors_start_leftwards_and_keep_the_farthest_vertex():

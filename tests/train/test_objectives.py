@@ -202,6 +202,18 @@ def test_each_switch_changes_the_loss(switch):
     assert any(abs(loss_with(varied, n) - loss_with(SMALL, n)) > 1e-4 for n in range(10))
 
 
+def test_poly_yolo_learns_no_background_from_what_is_not_finished():
+    recipe = RECIPES["poly-yolo-lite"].varied(channels=32)
+    objective, plain = Objective(Network(recipe, 1), recipe, CPU), targets_for(recipe)
+    images = [torch.randn(1, 3, 160, 160)]
+    half = replace(plain, ignored=[shapely.box(0, 0, 80, 160)])
+    late_class = replace(plain, looked_for=torch.zeros(1, 1))
+    losses = [
+        objective(Batch(images, one))["objectness"].item() for one in (plain, half, late_class)
+    ]
+    assert losses[1:] == [pytest.approx(losses[0] / 2, rel=0.1), 0]
+
+
 def test_a_crop_moves_points_and_objects_together():
     whole = targets_for(QUICK, LabelledObject(1, BLOB))
     cut = crop_targets(whole, 64, 32, 32)

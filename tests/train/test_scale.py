@@ -8,7 +8,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from polarnext.checkpoints import read_weights
+from polarnext.checkpoints import read_card, read_weights
 from polarnext.recipes import PAPER
 from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_app.workflows.predict import predict
@@ -50,6 +50,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_whatever_its_workers(
     saved = state.read_bytes()
     assert not broken.exists()
     assert "from step 7" in train_from_file(labels, folder, broken, run)[-1]
+    assert read_card(broken).trained_images == 4
     assert not state.exists()
     for name, value in read_weights(whole).items():
         assert np.allclose(value, read_weights(broken)[name], atol=1e-6), name

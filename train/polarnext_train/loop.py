@@ -14,7 +14,7 @@ from polarnext.recipes import Recipe
 from polarnext.reporting import OnProgress, Progress
 from polarnext_train.budget import Budget
 from polarnext_train.data.batches import Batch
-from polarnext_train.distributed import averaged, process_count, rank, replicated
+from polarnext_train.distributed import averaged, gathered, process_count, rank, replicated
 from polarnext_train.objectives.objective import Objective
 from polarnext_train.resuming import SavePoint, State
 from polarnext_train.schedule import Schedule
@@ -31,6 +31,8 @@ class Loop:
         self.schedule = Schedule(predictor.model.train(), predictor.card.recipe)
         self._progress = self._elapsed = 0.0
         self._recent: list[float] = []
+        # The names of the images that it has learnt from. Whoever makes the batches adds to it.
+        self.seen: set[str] = set()
         self._log: Any = _tensorboard(log_dir) if log_dir and rank() == 0 else None
 
     def restore(self, state: State, budget: Budget) -> None:
@@ -41,6 +43,7 @@ class Loop:
         self._predictor.model.load_learnt_weights(weights)
         self.schedule.restore(state["schedule"])
         self._progress, self._elapsed, self._recent = state["loop"]
+        self.seen |= set(state["seen"])
         budget.spend(self._elapsed)
 
     def run(
@@ -62,26 +65,26 @@ class Loop:
             parts = objective(next_batch().to(predictor.runtime.device))
             loss = torch.stack(list(parts.values())).sum()
             schedule.step(loss, self._progress)
-            elapsed = time.monotonic() - started
+            own = [loss.nan_to_num(0, 0, 0).item(), time.monotonic() - started, seconds]
+            # All processes must stop, save and change their rate at the same step.
+            mean_loss, elapsed, limit = averaged(torch.tensor(own, dtype=torch.float64)).tolist()
             # Half a step ahead, so that slow steps end as near the deadline as they can.
-            by_time = elapsed * (1 + 0.5 / schedule.steps) / seconds
-            # All processes must stop, and change their rate, at the same step.
-            own = torch.tensor([loss.nan_to_num(0, 0, 0).item(), by_time], dtype=torch.float64)
-            mean_loss, by_time = averaged(own).tolist()
-            self._progress, self._elapsed = (
-                schedule.steps / most_steps if most_steps else by_time,
-                elapsed,
-            )
+            by_time = elapsed * (1 + 0.5 / schedule.steps) / limit
+            self._progress = schedule.steps / most_steps if most_steps else by_time
+            self._elapsed = elapsed
             self._note(mean_loss, parts)
             if elapsed - saved >= SECONDS_BETWEEN_SAVES and self._progress < 1:
                 self._save()
-                saved = time.monotonic() - started
+                saved = elapsed
             if elapsed - reported > _SECONDS_BETWEEN_REPORTS:
                 left = elapsed * (1 / self._progress - 1) if most_steps else budget.left
                 on_progress(Progress("Training", min(self._progress, 1), max(left, 0)))
                 reported = elapsed
         if self._log:
             self._log.close()
+
+    def seen_by_all(self) -> set[str]:
+        return set().union(*gathered(self.seen.copy()))
 
     def _note(self, loss: float, parts: dict[str, torch.Tensor]) -> None:
         schedule = self.schedule
@@ -102,6 +105,7 @@ class Loop:
             {
                 "recipe": self._predictor.card.recipe.model_dump_json(),
                 "weights": {name: torch.from_numpy(value) for name, value in weights.items()},
+                "seen": [*self.seen_by_all()],
                 "schedule": self.schedule.state(),
                 "loop": (self._progress, self._elapsed, self._recent),
             }

@@ -28,7 +28,7 @@ from polarnext_train.data.samples import Sample
 from polarnext_train.data.streamed_views import StreamedViews
 from polarnext_train.data.teaching import taught_samples
 from polarnext_train.data.visits import visits
-from polarnext_train.distributed import gathered, process_count, rank
+from polarnext_train.distributed import process_count, rank
 from polarnext_train.evaluation.judging import Judge
 from polarnext_train.feeding import feeding
 from polarnext_train.loop import Loop
@@ -81,10 +81,10 @@ def train(
     with TemporaryDirectory() as scratch:
         predictor.cache = FeatureCache(Path(scratch))
         judge = Judge(predictor, division.held_out if rank() == 0 else [])
-        supply = _batches(predictor, samples, loop.schedule.steps, judge, budget, options, context)
-        with supply as (next_batch, seen):
+        supply = _batches(predictor, samples, loop, judge, budget, options, context)
+        with supply as next_batch:
             loop.run(next_batch, budget, len(samples), reserved, on_progress)
-        seen = set().union(*gathered(seen))
+        seen = loop.seen_by_all()
         on_progress(Progress("Checking on held-out images", 1))
         predictor.model.eval()
         card = judge.verdict(budget.left)
@@ -118,32 +118,29 @@ def _save_point(
 def _batches(
     predictor: Predictor,
     samples: list[Sample],
-    steps_done: int,
+    loop: Loop,
     judge: Judge,
     budget: Budget,
     options: Options,
     context: Context,
-) -> Iterator[tuple[Callable[[], Batch], set[str]]]:
-    """This process's next batch, and the names of the images that have been seen so far."""
+) -> Iterator[Callable[[], Batch]]:
+    """Yields what makes this process's next batch."""
     recipe, classes = predictor.card.recipe, predictor.card.classes
     free = freedoms_for([one.name for one in classes], samples) if recipe.automatic else Freedoms()
     indices = {found.id: index for index, found in enumerate(classes)}
     augmentation = Augmentation(recipe, indices, Freedoms(free.mirror and recipe.mirror, free.turn))
-    own = islice(
-        visits(samples, recipe, options.seed, context.splits), rank(), None, process_count()
-    )
-    passed = {sample.name for sample, _ in islice(own, steps_done * recipe.batch_size)}
+    passed = loop.schedule.steps * recipe.batch_size * process_count()
+    order = visits(samples, recipe, options.seed, context.splits)
+    own = islice(order, passed + rank(), None, process_count())
     if not predictor.model.frozen:
-        streamed = StreamedViews(own, augmentation, options.workers)
-        streamed.seen |= passed
-        yield streamed.next_batch, streamed.seen
+        yield StreamedViews(own, augmentation, options.workers, loop.seen).next_batch
         return
     views = chain.from_iterable(starmap(augmentation.views_of, own))
     random = np.random.default_rng([options.seed, rank()])
-    cached = CachedViews(views, predictor, context.cache, random)
+    cached = CachedViews(views, predictor, context.cache, random, loop.seen)
     on_processor = predictor.runtime.device.type == "cpu"
     with feeding(cached, judge.preparations(), budget.left, len(samples), on_processor) as feed:
-        yield lambda: feed() or cached.next_batch(), cached.seen
+        yield lambda: feed() or cached.next_batch()
 
 
 def _summary(card: ModelCard, taught: int, steps: int, budget: Budget, predictor: Predictor) -> str:

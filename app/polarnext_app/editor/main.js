@@ -21,6 +21,7 @@ import { onLeaving, openImage, refresh } from './state/navigation.js';
 import { resumeOutbox } from './state/outbox.js';
 import { state } from './state/store.js';
 import { currentTool } from './tools/catalogue.js';
+import { setUpClicks } from './tools/clicks.js';
 import { setUpMaps } from './tools/maps.js';
 import { closeDraft, isDrawing } from './tools/paths.js';
 import { setUpStartingPoints } from './tools/starting-points.js';
@@ -54,6 +55,7 @@ export async function start() {
   setUpPointer(currentTool);
   setUpVertices();
   setUpMaps();
+  setUpClicks();
   setUpStartingPoints();
   setUpKeys();
   setUpToolbar();

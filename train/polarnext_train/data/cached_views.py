@@ -41,12 +41,12 @@ class CachedViews:
         predictor: Predictor,
         disk: FeatureCache,
         random: np.random.Generator,
+        seen: set[str],
     ) -> None:
         self._views, self._predictor, self._disk, self._random = views, predictor, disk, random
         self._cache: deque[_Encoded] = deque()
         self._bytes = 0
-        self.added = 0
-        self.seen: set[str] = set()
+        self.added, self.seen = 0, seen
 
     def add_view(self) -> None:
         view = next(self._views)

@@ -46,7 +46,8 @@ def divide(
     readable = [sample for sample in located if sample.name in prints]
     # An image that is finished only in part cannot be judged, so it is never newly held out.
     in_part: dict[str, Split] = {one.name: "trained" for one in readable if one.gaps.finished_area}
-    splits = choose_splits(prints, {**in_part, **context.splits}) if recipe.automatic else {}
+    # The papers' recipes hold out nothing more, but what a project has held out stays so.
+    splits = choose_splits(prints, {**in_part, **context.splits}, None if recipe.automatic else 0)
     trained = [sample for sample in readable if splits.get(sample.name) != "held_out"]
     if not any(not found.crowd for sample in trained for found, _ in sample.shapes):
         raise UserError("The images that can be trained on hold no object; outline one first.")

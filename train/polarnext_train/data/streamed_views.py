@@ -35,7 +35,9 @@ def _as_it_is(item: object) -> object:
 
 
 class StreamedViews:
-    def __init__(self, visits: Iterator[Visit], augmentation: Augmentation, workers: int) -> None:
+    def __init__(
+        self, visits: Iterator[Visit], augmentation: Augmentation, workers: int, seen: set[str]
+    ) -> None:
         """With no workers, batches are made between the steps. They are the same either way."""
         size = augmentation.recipe.batch_size
         loader = DataLoader(
@@ -47,11 +49,10 @@ class StreamedViews:
             # A forked process would come to copy all labels, as its garbage collector touches them.
             multiprocessing_context="spawn" if workers else None,
         )
-        self._batches = iter(loader)
-        self.seen: set[str] = set()
+        self._batches, self._seen = iter(loader), seen
 
     def next_batch(self) -> Batch:
         if isinstance(made := next(self._batches), UserError):
             raise made
-        self.seen.update(made[0])
+        self._seen.update(made[0])
         return made[1]

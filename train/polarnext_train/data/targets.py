@@ -176,7 +176,7 @@ def _starting_points(
     points = snapped(centre + np.stack(steps, 1) * strides[levels, None], levels)
     distances = np.abs(points - centre).max(1)
     bounds = (0, size) if recipe.candidates == "all" else (low, high)
-    central = ((points > bounds[0]) & (points < bounds[1])).all(1)
+    central = np.all((points > bounds[0]) & (points < bounds[1]), axis=1)
     if near_centre:
         central &= distances < recipe.candidate_radius * strides[levels]
     elif recipe.candidates == "contour":

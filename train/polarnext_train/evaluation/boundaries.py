@@ -36,5 +36,5 @@ def _band(rle: Rle) -> Rle:
     side = 2 * max(round(_BAND_SHARE * math.hypot(*mask.shape)), 1) + 1
     # A view, so that only the object's box is eroded. Beyond the image is background.
     box = mask[top : top + height, left : left + width]
-    box -= cv2.erode(box.copy(), np.ones((side, side), np.uint8), borderValue=(0,))
+    box[cv2.erode(box.copy(), np.ones((side, side), np.uint8), borderValue=(0,)) > 0] = 0
     return coco_mask.encode(mask)

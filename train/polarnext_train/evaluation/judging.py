@@ -74,8 +74,8 @@ class Judge:
             findings.append(analysis.findings(trial.place))
         opinions = self._opinions(findings, started + seconds)
         weight = self._best_polish(findings, opinions)
-        unasked = ([None] * len(found) for found in findings[len(opinions) :])
-        findings = self._polished(findings, [*opinions, *unasked], weight)
+        opinions += [[None] * len(found) for found in findings[len(opinions) :]]
+        findings = self._polished(findings, opinions, weight)
         if (ap := self._ap(findings)) is None:
             return card
         found_out = {

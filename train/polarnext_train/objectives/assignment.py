@@ -2,8 +2,12 @@
 
 import math
 
+import shapely
 import torch
 from torch import Tensor
+
+from polarnext.networks.dense import Grid
+from polarnext_train.data.targets import Targets
 
 FOCAL_ALPHA, FOCAL_GAMMA = 0.25, 2
 # The distances to a box's farthest side that each level answers for. They go with the strides, not
@@ -37,6 +41,15 @@ def choose_by_level(points: Tensor, levels: Tensor, boxes: Tensor, places: Tenso
     chosen = ((reach >= ranges[levels]) & (reach <= ranges[levels + 1])).nonzero()[:, 0]
     areas = (boxes[chosen, 1] - boxes[chosen, 0]).prod(1)
     return chosen[rank_within(places[chosen], areas) == 0]
+
+
+def ignored_cells(grid: Grid, targets: Targets) -> Tensor | None:
+    """Those that are neither object nor background, (images, cells); None if no image has any."""
+    if all(area.is_empty for area in targets.ignored):
+        return None
+    points = grid.points.cpu().numpy()
+    inside = [torch.from_numpy(shapely.contains_xy(area, points)) for area in targets.ignored]
+    return torch.stack(inside).to(grid.device)
 
 
 def rank_within(groups: Tensor, keys: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The losses of PolarNeXt and PolarMask, with those of whatever looks closer at each object."""
 
-import shapely
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -18,6 +17,7 @@ from polarnext_train.objectives.assignment import (
     choose_by_level,
     choose_positives,
     class_cost,
+    ignored_cells,
     rank_within,
 )
 from polarnext_train.objectives.components import component_losses
@@ -137,8 +137,6 @@ def _class_loss(dense: RayOutput, places: Tensor, positives: Tensor, targets: Ta
     wanted[places[positives], targets.objects.classes[targets.candidates.owners[positives]]] = 1
     focal = sigmoid_focal_loss(logits, wanted, FOCAL_ALPHA, FOCAL_GAMMA)
     by_place = (focal.view_as(dense.class_logits) * targets.looked_for[:, None]).sum(2).flatten()
-    if not all(area.is_empty for area in targets.ignored):
-        points = dense.grid.points.cpu().numpy()
-        inside = [torch.from_numpy(shapely.contains_xy(area, points)) for area in targets.ignored]
-        by_place = by_place * (~torch.cat(inside).to(logits.device) | wanted.any(1))
+    if (unclear := ignored_cells(dense.grid, targets)) is not None:
+        by_place = by_place * (~unclear.flatten() | wanted.any(1))
     return by_place.sum()

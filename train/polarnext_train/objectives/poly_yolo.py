@@ -15,7 +15,7 @@ from polarnext.geometry.outlines import Points
 from polarnext.networks.poly_yolo import SectorOutput
 from polarnext_train.data.targets import Targets
 from polarnext_train.distributed import averaged
-from polarnext_train.objectives.assignment import rank_within
+from polarnext_train.objectives.assignment import ignored_cells, rank_within
 
 _POLYGON_WEIGHT = 0.2
 # A box that overlaps a true one this much is not taught as background.
@@ -81,5 +81,9 @@ def _objectness(dense: SectorOutput, targets: Targets, images: Tensor, cells: Te
         truths = targets.objects.boxes[targets.objects.images == image].flatten(1)
         for some in truths.split(16):
             counts[image] *= box_iou(some, dense.all_boxes[image].flatten(1)).amax(0) < _IGNORED_IOU
+    # Objectness knows no classes, so it learns no background where one was not looked for.
+    counts *= targets.looked_for.amin(1, keepdim=True)
+    if (unclear := ignored_cells(dense.grid, targets)) is not None:
+        counts *= ~unclear
     wanted[images, cells] = counts[images, cells] = 1
     return _entropy(dense.quality_logits, wanted) * counts
