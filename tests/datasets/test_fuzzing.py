@@ -55,6 +55,9 @@ def samples():
     image = {"id": 1, "file_name": "1.png", "width": WIDTH, "height": HEIGHT}
     via = [{"shape_attributes": shape, "region_attributes": {"class": "a"}} for shape in regions]
     coco = {"images": [image], "categories": [{"id": 1, "name": "a"}], "annotations": annotations}
+    painted = [
+        {"label": name, "polygon": [[0, 0], [9, at], [0, 9]]} for at, name in enumerate("ab")
+    ]
     yolo = "0 0 0 .5 0 .5 .5 .2 .1 .3 .1 .3 .2 .2 .1 .5 .5\n1 .5 .5 .1 .1\n"
     with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as opened:
         opened.writestr(zipfile.ZipInfo("a.json"), json.dumps(coco), zipfile.ZIP_DEFLATED)
@@ -63,6 +66,7 @@ def samples():
         "results": {"a.json": [found | {"score": 0.5} for found in annotations]},
         "labelme": {"a.json": labelme_document("1.png", labelme)},
         "via": {"a.json": {"1": {"filename": "1.png", "size": -1, "regions": via}}},
+        "cityscapes": {"1.json": {"imgWidth": WIDTH, "imgHeight": HEIGHT, "objects": painted}},
         "yolo": {"1.txt": yolo.encode(), "data.yaml": b"names:\n  0: a\n  1: b\n"},
         "masks": {"1.png": encoded(mask, "png")},
         "zip": {"a.zip": archive.getvalue()},

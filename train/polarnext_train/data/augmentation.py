@@ -17,7 +17,8 @@ from polarnext.recipes import Recipe
 from polarnext_train.data.samples import Sample
 from polarnext_train.data.targets import Targets, build_targets
 
-WINDOW_SIDE = 384
+# A frozen encoder's window is cropped many times over. Another's is used once, and whole.
+_FROZEN_WINDOW_SIDE, _WINDOW_SIDE = 384, 256
 # Mostly smaller than in prediction: a crop then holds more objects, and small ones are found.
 _ZOOM_RANGE = (0.56, 1.25)
 _SLIGHT_TURN_DEGREES = 8
@@ -64,7 +65,8 @@ class Augmentation:
         source = read_image(sample.path, min(whole.width, whole.height), sample.decoding)
         cuts: Iterable[tuple[Pixels, Points]]
         if recipe.automatic:
-            cuts = _windows(sample, source, whole, self.freedoms.turn, random)
+            side = _FROZEN_WINDOW_SIDE if recipe.encoder == "frozen" else _WINDOW_SIDE
+            cuts = _windows(sample, source, whole, side, self.freedoms.turn, random)
         elif recipe.family == "poly-yolo":
             cuts = [_jittered(whole.render(source), whole.matrix, random)]
         else:
@@ -89,15 +91,15 @@ def _jittered(pixels: Pixels, matrix: Points, random: np.random.Generator) -> tu
 
 
 def _windows(
-    sample: Sample, source: Pixels, whole: View, turn: bool, random: np.random.Generator
+    sample: Sample, source: Pixels, whole: View, side: int, turn: bool, random: np.random.Generator
 ) -> Iterator[tuple[Pixels, Points]]:
     """Turned and tinted windows of the view, each with the affine matrix from the image to it."""
     # Shrinking needs the averaging of a resize. Enlarging is left to each window.
     base = whole if whole.scale < 1 else View.of_whole(sample.width, sample.height, 1)
     source = base.render(source)
     size = np.array([whole.width, whole.height])
-    window = np.minimum(size + -size % 16, WINDOW_SIDE)
-    count = math.ceil(size.prod() / WINDOW_SIDE**2 / 5)
+    window = np.minimum(size + -size % 16, side)
+    count = math.ceil(size.prod() / side**2 / 5)
     for _ in range(min(count, _MOST_WINDOWS_PER_VISIT)):
         focus = whole.to_view(_focus(sample, random)) + random.uniform(-0.3, 0.3, 2) * window
         centre = np.clip(focus, np.minimum(window, size) / 2, size - np.minimum(window, size) / 2)
