@@ -49,7 +49,7 @@ _IGNORED: Any = object.__new__(_Ignored)
 def read_released(path: Path) -> tuple[ModelCard, Weights]:
     try:
         foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-        stand_ins = [(_IGNORED, "ignored"), *((_Ignored, name) for name in foreign)]
+        stand_ins: list[Any] = [(_IGNORED, "ignored"), *((_Ignored, name) for name in foreign)]
         with torch.serialization.safe_globals(stand_ins):
             content = torch.load(path, "cpu", weights_only=True)
     except (OSError, EOFError, RuntimeError, ValueError, pickle.UnpicklingError) as error:

@@ -77,7 +77,7 @@ def test_merged_renamed_and_added_classes_keep_what_was_learnt(trained):
         ([5, 5], [5, 9], [rows.mean(0)]),
     ):
         model = Network(recipe, len(categories))
-        warm_start(model, categories, EarlierModel(checkpoint, now), recipe)
+        warm_start(model, categories, EarlierModel(checkpoint, now))
         after = model.learnt_weights()
         assert np.allclose(np.delete(after["head.classes.weight"], 1, 0), expected)
         assert after["head.classes.bias"][1] < -4

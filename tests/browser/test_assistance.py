@@ -39,7 +39,10 @@ def test_clicks_then_a_model_that_trains_by_itself(editor, project, scenes):
     editor.wait_for_image("2.png")
     expect(page.locator("#show-proposals")).to_be_visible(timeout=SLOW)
     editor.press("g")
-    expect(page.locator(".row.proposal")).to_have_count(2, timeout=SLOW)
+    editor.wait_until("state.proposals?.model_id")
+    shown = [to_shape(outline) for outline in editor.read("view.objects.map((one) => one.outline)")]
+    for found in scenes["annotations"][2:4]:
+        assert max(iou(shape, to_shape([found["segmentation"]])) for shape in shown) > 0.8
     assert current_model(project).card.trained_images == 1
     assert actions_per_object(project) == {None: (2 + 1) / 2}
 

@@ -14,6 +14,7 @@ from polarnext_datasets.store.classes import class_removal, classes_of
 from polarnext_datasets.store.edit_log import ConflictError, apply_operation
 from polarnext_datasets.store.history import history
 from polarnext_datasets.store.listing import Listing, first_image, list_images, neighbours_of
+from polarnext_datasets.store.models import choose_model
 from polarnext_datasets.store.operations import (
     AnnotationChange,
     ClassChange,
@@ -92,6 +93,7 @@ def test_a_new_model_spares_annotations_and_respects_rejections(project):
 
     def propose(model_id, *outlines):
         project.run("INSERT INTO models VALUES (?, '', '', '')", model_id)
+        choose_model(project, model_id)
         found = [Proposal(class_id=class_id, score=0.9, outline=outline) for outline in outlines]
         store_proposals(project, image_id, model_id, found)
         return [proposal.outline for proposal in open_proposals(project, image_id, 0).values()]
@@ -176,6 +178,7 @@ def test_proposals_follow_their_class_into_a_merge_and_go_with_a_deletion(projec
         draw(project, "1.png", SMALL, name)
     first, second = classes_of(project)
     project.run("INSERT INTO models VALUES (1, '', '', '')")
+    choose_model(project, 1)
     store_proposals(project, 2, 1, [Proposal(class_id=first, score=0.9, outline=LARGE)])
     apply(project, *class_removal(project, first, into=second))
     assert [found.class_id for found in proposals_of(project, 2).values()] == [second]

@@ -50,7 +50,7 @@ def untrained(
             polish = 0
         torch.manual_seed(seed)
         model = Network(recipe, len(category_ids), pretrained=context.earlier is None)
-        warm_start(model, category_ids, context.earlier)
+        warm_start(model, category_ids, context.earlier, budget.seconds)
         runtime.place(model)
     if recipe.automatic and not recipe.fixed_scale:
         size = samples[0].width, samples[0].height
