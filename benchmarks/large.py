@@ -6,14 +6,14 @@ python benchmarks/large.py
 import json
 import os
 import re
-import resource
+import subprocess
 import tempfile
 from pathlib import Path
 
 import cv2
 import numpy as np
 from skimage import data
-from timing import polarnext, report, seconds_for
+from timing import COMMAND, polarnext, report, seconds_for
 
 from polarnext.geometry.outlines import overlapping_pairs, to_shape
 from polarnext.geometry.rays import ray_directions
@@ -23,7 +23,6 @@ from polarnext_datasets.formats.coco import load_coco, write_coco
 from polarnext_datasets.formats.labels import LabelledClass, LabelledImage, LabelledObject, LabelSet
 
 WIDTH, HEIGHT, OBJECTS, OBJECT_PIXELS = 8000, 6000, 2000, 20
-MANY_IMAGES = 10_000
 
 
 def field_of_seeds(file: Path, seed: int) -> LabelledImage:
@@ -43,10 +42,10 @@ def field_of_seeds(file: Path, seed: int) -> LabelledImage:
     return LabelledImage(seed + 1, file.name, (WIDTH, HEIGHT), objects)
 
 
-def many_images(folder: Path) -> None:
+def many_images(folder: Path, count: int, recipe: str) -> None:
     scenes = make_demo(folder / "scenes").images
     images, annotations = [], []
-    for number in range(MANY_IMAGES):
+    for number in range(count):
         scene = scenes[number % len(scenes)]
         os.link(folder / "scenes" / scene.file_name, folder / f"{number}.jpg")
         images.append({"id": number, "file_name": f"{number}.jpg"})
@@ -58,11 +57,17 @@ def many_images(folder: Path) -> None:
     document = {"images": images, "annotations": annotations, "categories": categories}
     (folder / "labels.json").write_text(json.dumps(document), encoding="utf-8")
     options = ("--images", folder, "--out", folder / "model.safetensors", "--minutes", 1)
-    seconds = re.findall(r"in (\d+) s", polarnext("train", folder / "labels.json", *options))[0]
+    arguments = ("train", folder / "labels.json", "--recipe", recipe, *options)
+    command = [*COMMAND, *map(str, arguments)]
+    training = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+    assert training.stdout
+    seconds = re.findall(r"in (\d+) s", training.stdout.read())[0]
     # In kilobytes on Linux.
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    case = f"`train --minutes 1`, {MANY_IMAGES:,} images with {len(annotations):,} outlines"
-    report(case, f"{seconds} s, peak memory {peak:.1f} GB")
+    peak = os.wait4(training.pid, 0)[2].ru_maxrss / 1e6
+    case = f"`{recipe}` for a minute, {count:,} images with {len(annotations):,} outlines"
+    report(case, f"{seconds} s, peak memory {peak:.2f} GB")
 
 
 def huge_images(folder: Path) -> None:
@@ -83,6 +88,8 @@ def huge_images(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for case in (many_images, huge_images):
+    for case in ((10_000, "quick"), (1000, "polarnext-r50"), (10_000, "polarnext-r50")):
         with tempfile.TemporaryDirectory() as scratch:
-            case(Path(scratch))
+            many_images(Path(scratch), *case)
+    with tempfile.TemporaryDirectory() as scratch:
+        huge_images(Path(scratch))

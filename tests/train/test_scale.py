@@ -9,6 +9,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from polarnext.checkpoints import read_card, read_weights
+from polarnext.errors import UserError
 from polarnext.recipes import PAPER
 from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_app.workflows.predict import predict
@@ -57,9 +58,12 @@ def test_a_killed_run_ends_as_an_unbroken_one_whatever_its_workers(
     events = EventAccumulator(str(tmp_path / "log")).Reload()
     assert events.Scalars("loss/polygon")[-1].step == 12
 
-    for content, reason in ((saved, "other labels or settings"), (saved[:999], "damaged")):
-        state.write_bytes(content)
-        assert reason in train_from_file(labels, folder, broken, Run(recipe=RECIPE, epochs=1))[-1]
+    state.write_bytes(saved)
+    with pytest.raises(UserError, match="other labels or settings"):
+        train_from_file(labels, folder, broken, Run(recipe=RECIPE, epochs=1))
+    assert state.read_bytes() == saved
+    state.write_bytes(saved[:999])
+    assert "damaged" in train_from_file(labels, folder, broken, Run(recipe=RECIPE, epochs=1))[-1]
 
 
 def test_two_processes_match_one(tmp_path, folder, scenes, project, trained):

@@ -29,8 +29,8 @@ class Context:
     # For recipes that are taught: the model to learn from, and the names of images without labels.
     teacher: EarlierModel | None = None
     unlabelled: Sequence[str] = ()
-    # Where the run keeps its state, if not beside its checkpoint.
-    save_point: Path | None = None
+    # A project's, where the run keeps its state. Otherwise that lies beside the checkpoint.
+    models_folder: Path | None = None
 
 
 @dataclass(frozen=True)

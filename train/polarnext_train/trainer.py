@@ -65,6 +65,7 @@ def train(
     """
     check_destination(out, ".safetensors")
     save_point = _save_point(labels, out, recipe, budget, options, context)
+    state = save_point.load(notes)
     on_progress(Progress("Reading images", 0))
     division = divide(labels, folder, recipe, budget, notes, context)
     on_progress(Progress("Loading the pretrained model", 0))
@@ -74,7 +75,7 @@ def train(
     samples = division.trained + taught
 
     loop = Loop(predictor, save_point, options.log_dir)
-    if state := save_point.load(notes):
+    if state:
         loop.restore(state, budget)
         notes.add("Carried on an interrupted run", f"from step {loop.schedule.steps:,}")
     reserved = min(_JUDGING_SECONDS * len(division.held_out), _JUDGING_SHARE * budget.seconds)
@@ -88,10 +89,8 @@ def train(
         on_progress(Progress("Checking on held-out images", 1))
         predictor.model.eval()
         card = judge.verdict(budget.left)
-    splits, missed = (
-        dict(division.splits),
-        [one for one in division.trained if one.name not in seen],
-    )
+    splits = dict(division.splits)
+    missed = [sample for sample in division.trained if sample.name not in seen]
     for sample in missed:
         splits.pop(sample.name, None)
         notes.add("Left out images for lack of time", sample.name)
@@ -101,7 +100,8 @@ def train(
     if rank() == 0:
         save_checkpoint(out, card, predictor.model.learnt_weights())
         save_point.discard()
-    summary = _summary(card, len(seen) - count, loop.schedule.steps, budget, predictor)
+    from_teacher = sum(sample.name in seen for sample in taught)
+    summary = _summary(card, from_teacher, loop.schedule.steps, budget, predictor)
     return TrainingResult(card, splits, [summary, _verdict(card), *notes.lines()])
 
 
@@ -111,7 +111,10 @@ def _save_point(
     images = [(image.file_name, len(image.objects)) for image in labels.images]
     settings = (recipe, budget.seconds, budget.epochs, options.seed, process_count())
     run = derived_id(images, labels.classes, *settings, context.earlier, context.teacher)
-    return SavePoint(context.save_point or out.with_name(f"{out.name}.resume"), run)
+    if context.models_folder:
+        # One for each recipe, so that automatic training leaves a long run's state alone.
+        return SavePoint(context.models_folder / f"{derived_id(recipe.name)}.resume", run, True)
+    return SavePoint(out.with_name(f"{out.name}.resume"), run, False)
 
 
 @contextlib.contextmanager

@@ -159,7 +159,7 @@ def _context(project: Project, labels: LabelSet, recipe: Recipe) -> Context:
         _latest(project, recipe),
         decoding_of(project),
         FeatureCache(state / "cache" / "views"),
-        save_point=state / "models" / "run.resume",
+        models_folder=state / "models",
     )
     if not recipe.taught:
         return context
