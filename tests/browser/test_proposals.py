@@ -1,11 +1,14 @@
 import pytest
+import shapely
 from playwright.sync_api import expect
 
 from driving import SLOW
 from polarnext.geometry.outlines import to_shape
+from polarnext.recipes import RECIPES
 from polarnext_app.workflows.adopting import adopt_checkpoint
 from polarnext_datasets.store.statistics import untouched_shares
 from support import annotations_on, image_named
+from untrained import eager_checkpoint
 
 
 @pytest.fixture
@@ -117,3 +120,15 @@ def test_starting_points_and_rays(editor, proposals, project, scenes):
     found, truth = to_shape(clicked.outline), to_shape(proposal["outline"])
     assert (found & truth).area / (found | truth).area > 0.85
     assert clicked.class_id == proposal["classId"]
+
+
+def test_poly_yolo_shows_its_box_centre_and_sectors(editor, tmp_path):
+    recipe = RECIPES["poly-yolo-lite"].varied(channels=32, long_side=96, most_proposals=3)
+    editor.upload("#load-checkpoint", eager_checkpoint(tmp_path / "yolo.safetensors", recipe))
+    editor.wait_until("view.objects.length")
+    assert editor.read("state.rayCount") == 24
+    expect(editor.page.locator("#model-text")).to_contain_text("elsewhere with poly-yolo-lite")
+    for proposal in editor.read("Object.values(state.proposals.proposals)"):
+        start, outline = proposal["start"], to_shape(proposal["outline"])
+        assert len(start["rays"]) == 24
+        assert outline.envelope.contains(shapely.Point(start["x"], start["y"]))

@@ -10,7 +10,7 @@ import torch
 import torchvision
 from torch import nn
 
-from polarnext.checkpoints import Category, ModelCard, read_card, save_checkpoint
+from polarnext.checkpoints import Category, ModelCard, read_card
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import to_shape
 from polarnext.geometry.soft_masks import SoftMask
@@ -23,6 +23,7 @@ from polarnext.networks.model import Network, load_network
 from polarnext.recipes import FAST, PAPER, POLARMASK, RECIPES
 from polarnext_app.workflows.converting import from_released, to_onnx
 from support import TINY
+from untrained import eager_checkpoint
 
 onnxruntime.disable_telemetry_events()
 
@@ -122,22 +123,6 @@ def test_onnx_runtime_finds_the_objects_with_the_exported_graph(trained, tmp_pat
         shape = SoftMask(windows[row] * (192 / 448, 160 / 384), masks[row]).shape()
         wanted = to_shape([truth["segmentation"]])
         assert (shape ^ wanted).area < 0.15 * wanted.area
-
-
-def eager_checkpoint(path, recipe):
-    """An untrained model that sees objects everywhere."""
-    torch.manual_seed(0)
-    model = Network(recipe, 2, pretrained=False)
-    for name, value in model.named_parameters():
-        if name.startswith(("head.classes", "head.shapes", "components.heat")):
-            nn.init.normal_(value, std=0.1 if value.dim() > 1 else 0.5)
-    if recipe.family == "poly-yolo":
-        model.head.set_anchors(np.linspace((8.0, 8), (40, 30), 9), recipe)
-    classes = [Category(id=key, name=str(key)) for key in (1, 2)]
-    card = ModelCard(recipe=recipe, classes=classes, score_threshold=0.2, trained_images=0)
-    model(model.encoder(torch.randn(2, 3, 64, 64)))
-    save_checkpoint(path, card, model.learnt_weights())
-    return path
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@
  */
 
 /**
- * @typedef {{id: number, recipe: string, polar: boolean, class_ids: string[],
+ * @typedef {{id: number, recipe: string, polar: boolean, rays: number, class_ids: string[],
  *   trained_images: number, held_out_images: number, held_out_ap: number | null}} ModelSummary
  */
 

@@ -25,6 +25,15 @@ export function setUpDisplay() {
   // The fields take their first values only after this event.
   form.onreset = () => setTimeout(read);
   watch(
+    () => [state.overview?.model?.rays],
+    () => {
+      if (!state.overview?.model) return;
+      // The slider brings it into its own range.
+      rays.defaultValue = rays.value = String(state.overview.model.rays);
+      update({ rayCount: rays.valueAsNumber });
+    },
+  );
+  watch(
     () => [state.map, state.rayCount, hasPolarModel()],
     () => {
       map.value = state.map;

@@ -29,7 +29,11 @@ export function describeModel(model) {
   const held = counted(model.held_out_images, 'held-out image');
   const judged =
     model.held_out_ap === null ? '' : ` Mask AP ${model.held_out_ap.toFixed(1)} on ${held}.`;
-  return `Trained on ${counted(model.trained_images, 'image')}.${judged}`;
+  const recipe = model.recipe === 'quick' ? '' : ` with ${model.recipe}`;
+  const source = model.trained_images
+    ? `on ${counted(model.trained_images, 'image')}`
+    : 'elsewhere';
+  return `Trained ${source}${recipe}.${judged}`;
 }
 
 async function showModels() {

@@ -17,6 +17,7 @@ class ModelSummary(Record):
     recipe: str
     # Whether it has starting points and rays, which the everyday model lacks.
     polar: bool
+    rays: int
     class_ids: list[str]
     trained_images: int
     held_out_images: int
@@ -25,8 +26,9 @@ class ModelSummary(Record):
     @classmethod
     def of(cls, model: StoredModel) -> "ModelSummary":
         figures = model.card.model_dump(include=set(cls.model_fields) - {"recipe"})
-        recipe, polar = model.card.recipe.name, model.checkpoint is not None
-        return cls(id=model.id, recipe=recipe, polar=polar, class_ids=model.class_ids, **figures)
+        figures |= {"recipe": model.card.recipe.name, "rays": model.card.recipe.rays}
+        polar = model.checkpoint is not None
+        return cls(id=model.id, polar=polar, class_ids=model.class_ids, **figures)
 
 
 @router.get("/models")
