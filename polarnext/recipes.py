@@ -55,6 +55,8 @@ class Recipe(Record):
     tile_overlap: Annotated[int, Field(ge=0, le=768)] | None = None
     # Take the input size, augmentation, held-out images and score threshold from the labels.
     automatic: bool = False
+    # The share of that input size to use.
+    resolution: Annotated[float, Field(ge=0.25, le=2)] = 1.0
     mirror: bool = True
     # Training draws the short side from this share of it up to all of it.
     least_short_share: Annotated[float, Field(ge=0.1, le=1)] = 1.0
@@ -182,7 +184,9 @@ QUICK = Recipe(
     most_proposals=1000,
     least_score=0.02,
 )
-FAST = QUICK.varied(name="fast", encoder="mobile", polish=False, taught=True, minutes=10)
+FAST = QUICK.varied(
+    name="fast", encoder="mobile", resolution=0.65, polish=False, taught=True, minutes=10
+)
 PAPER = Recipe(name="polarnext-r50")
 _THREE_TIMES = {"epochs": 36, "rate_drops": (27 / 36, 33 / 36), "least_short_share": 640 / 800}
 POLARMASK = PAPER.varied(

@@ -59,7 +59,7 @@ def fit_scale_to_objects(recipe: Recipe, samples: list[Sample]) -> Recipe:
     if scale > 1:
         room = math.sqrt(_MOST_ENLARGED_PIXELS / np.median(areas))
         scale = max(min(scale**_ENLARGING_POWER, _LARGEST_SCALE, room), 1)
-    side = max(round(side * scale / 32) * 32, _SMALLEST_SIDE)
+    side = round(max(side * scale, _SMALLEST_SIDE) * recipe.resolution / 32) * 32
     fixed_scale = round(side / float(np.median(sides)), 3) if fixed else None
     recipe = recipe.model_copy(
         update={"short_side": side, "long_side": side, "fixed_scale": fixed_scale}
