@@ -26,7 +26,8 @@ _WORK = """async (count) => {
     const before = view.image.image.id;
     addAnnotation({ outline: [[[9, 9, 90, 9, 90, 90]]] });
     await finish();
-    while (view.image.image.id === before) await new Promise(requestAnimationFrame);
+    while (view.image.image.id === before || document.getElementById('finish').disabled)
+      await new Promise(requestAnimationFrame);
   }
 }"""
 

@@ -58,6 +58,16 @@ def timed(page: Page, repeats: int, act: str, done: str, after: str = "0", pause
     return spread(page.evaluate(script, repeats))
 
 
+def take_picture(page: Page, file: Path) -> None:
+    page.wait_for_selector(".notice", state="detached")
+    for _ in range(3):
+        page.locator(".row.proposal", has_not_text="starfish").get_by_label("Accept").first.click()
+    page.locator(".row.proposal .name", has_text="starfish").first.click()
+    page.wait_for_timeout(500)
+    page.screenshot(path=file)
+    page.keyboard.press("Escape")
+
+
 def use_demo(page: Page, address: str, started: float) -> None:
     page.goto(address)
     page.wait_for_selector("#finish:enabled")
@@ -72,6 +82,8 @@ def use_demo(page: Page, address: str, started: float) -> None:
         "From the command to the demo's first proposals", f"{time.perf_counter() - started:.0f} s"
     )
     page.wait_for_timeout(8000)
+    if _SCREENSHOTS:
+        take_picture(page, Path(_SCREENSHOTS, "demo.png"))
 
     click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
     report("A click to the model's polygon", timed(page, 40, click, "true", "undo()"))
@@ -84,13 +96,6 @@ def use_demo(page: Page, address: str, started: float) -> None:
     page.keyboard.press("v")
     shown = "view.image.image.id !== before && state.proposals"
     report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=4000))
-    if _SCREENSHOTS:
-        page.wait_for_selector(".notice", state="detached")
-        for _ in range(3):
-            page.locator(".row.proposal").get_by_label("Accept").first.click()
-        page.locator(".row.proposal .name", has_text="starfish").first.click()
-        page.wait_for_timeout(500)
-        page.screenshot(path=Path(_SCREENSHOTS, "demo.png"))
 
 
 def first_image(page: Page, address: str, started: float, centres: dict[str, list[Point]]) -> None:
@@ -127,15 +132,24 @@ def chromium_page() -> Iterator[Page]:
         yield browser.new_page(viewport={"width": 1366, "height": 768})
 
 
-def measure(scratch: Path) -> None:
+def measure_demo(scratch: Path) -> None:
     with chromium_page() as page:
         os.environ["XDG_DATA_HOME"], started = str(scratch), time.perf_counter()
         with running() as address:
             use_demo(page, address, started)
-        centres = {
-            image.file_name: [deepest_point(to_shape(found.outline)) for found in image.objects]
-            for image in make_demo(scratch / "beach", 6).images
-        }
+
+
+def measure_new_project(folder: Path) -> None:
+    centres = {
+        image.file_name: [deepest_point(to_shape(found.outline)) for found in image.objects]
+        for image in make_demo(folder, 6).images
+    }
+    with chromium_page() as page:
         started = time.perf_counter()
-        with running(scratch / "beach") as address:
+        with running(folder) as address:
             first_image(page, address, started, centres)
+
+
+def measure(scratch: Path) -> None:
+    measure_demo(scratch)
+    measure_new_project(scratch / "beach")

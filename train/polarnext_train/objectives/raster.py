@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torchvision.ops import roi_align
 
 from polarnext.networks.dense import boxes_around
 from polarnext.networks.polar_head import ray_tips
@@ -49,10 +48,28 @@ def true_masks(bitmaps: Sequence[Bitmap], owners: Tensor, boxes: Tensor, size: i
     masks = boxes.new_zeros(len(boxes), size * size)
     for owner in owners.unique().tolist():
         bitmap, rows = bitmaps[owner], (owners == owner).nonzero()[:, 0]
-        windows = (boxes[rows] - boxes.new_tensor(bitmap.corner)).flatten(1)
-        cells = roi_align(boxes.new_tensor(bitmap.mask)[None, None], [windows], size, aligned=True)
-        masks[rows] = (cells.flatten(1) >= 0.5).to(masks.dtype)
+        windows, mask = boxes[rows] - boxes.new_tensor(bitmap.corner), boxes.new_tensor(bitmap.mask)
+        down, across = (
+            _averaging(windows[..., 1 - axis], size, mask.shape[axis]) for axis in (0, 1)
+        )
+        masks[rows] = ((down @ mask @ across.mT).flatten(1) >= 0.5).to(masks.dtype)
     return masks
+
+
+def _averaging(ends: Tensor, size: int, length: int) -> Tensor:
+    """RoIAlign along one axis, as weights (n, size, length): two products do what it does by pixel.
+
+    The pixels at both ends of the axis must be blank.
+    """
+    starts, steps = ends[:, :1, None], (ends[:, 1:, None] - ends[:, :1, None]) / size
+    counts = steps.nan_to_num().ceil().clamp(1, length)
+    cells, taps = (torch.arange(count, device=ends.device) for count in (size, int(counts.max())))
+    places = starts - 0.5 + (cells[:, None] + (taps + 0.5) / counts) * steps
+    places = places.nan_to_num().clamp(0, length - 1)
+    before, shares = places.long().clamp(max=length - 2), (taps < counts) / counts
+    weights = ends.new_zeros(len(ends), size, length)
+    weights.scatter_add_(2, before, shares * (before + 1 - places))
+    return weights.scatter_add_(2, before + 1, shares * (places - before))
 
 
 @torch.no_grad()
