@@ -14,7 +14,8 @@ from polarnext_app.server.workspace import Workspace
 _HERE = Path(__file__).parent
 _LARGEST_CHECKPOINT = 2 * 1024**3
 _MINUTES = [("30 s", 0.5), ("1 min", 1), ("2 min", 2), ("5 min", 5), ("10 min", 10)]
-_START = "() => { import('/editor/main.js').then((editor) => editor.start()); }"
+# With the origin: Chromium resolves a bare path against an earlier server that ran the same text.
+_START = "() => { import(location.origin + '/editor/main.js').then((editor) => editor.start()); }"
 _HEAD = '<link rel="stylesheet" href="/editor/styles/editor.css">'
 
 
