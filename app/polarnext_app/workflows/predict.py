@@ -5,20 +5,13 @@ from pathlib import Path
 from polarnext.errors import UserError
 from polarnext.files import check_destination, write_atomically
 from polarnext.images import find_images
-from polarnext.inference.lanes import in_lanes
 from polarnext.inference.predictor import Predictor
 from polarnext.records import Proposal
-from polarnext.reporting import (
-    Notes,
-    OnProgress,
-    counted,
-    ignore_progress,
-    skipped_if_unreadable,
-    tracked,
-)
+from polarnext.reporting import Notes, OnProgress, counted, ignore_progress
+from polarnext_app.workflows.each_image import for_each_image
 from polarnext_datasets.formats.coco import write_coco
 from polarnext_datasets.formats.labels import LabelledClass, LabelledImage, LabelledObject, LabelSet
-from polarnext_train.distributed import gathered, joined, own_share, rank
+from polarnext_train.distributed import joined, rank
 
 
 @joined()
@@ -41,27 +34,18 @@ def predict(
         analysis = predictor.analyse(folder / name)
         return analysis.size, analysis.proposals(least_score)
 
-    own, share = {}, own_share(names)
-    for name, made in zip(
-        tracked(share, "Predicting", on_progress), in_lanes(propose, share), strict=True
-    ):
-        with skipped_if_unreadable(notes):
-            own[name] = made.result()
-    shares = gathered((own, notes))
+    found = for_each_image(propose, names, "Predicting", notes, on_progress)
     if rank():
         return []
-    for others, their_notes in shares[1:]:
-        own |= others
-        notes.extend(their_notes)
     results: list[LabelledImage] = []
     count = 0
-    for name, (size, proposals) in sorted(own.items()):
-        objects = [_labelled(found, number) for number, found in enumerate(proposals, count + 1)]
+    for name, (size, proposals) in sorted(found.items()):
+        objects = [_labelled(one, number) for number, one in enumerate(proposals, count + 1)]
         results.append(LabelledImage(len(results) + 1, name, size, objects))
         count += len(objects)
     if not results:
         raise UserError(notes.lines()[0])
-    classes = [LabelledClass(found.id, found.name) for found in predictor.card.classes]
+    classes = [LabelledClass(one.id, one.name) for one in predictor.card.classes]
     write_atomically(out, write_coco(LabelSet(results, classes)))
     summary = f"Wrote {counted(count, 'proposal')} for {counted(len(results), 'image')} to {out}."
     return [summary, *notes.lines()]

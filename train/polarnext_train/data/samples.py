@@ -9,10 +9,9 @@ from pathlib import Path
 import shapely
 
 from polarnext.decoding import DEFAULT_DECODING, Decoding
-from polarnext.errors import UserError
 from polarnext.geometry.outlines import polygons_in, to_shape
 from polarnext.images import find_images
-from polarnext.reporting import Notes
+from polarnext.reporting import Notes, skipped_if_unreadable
 from polarnext_datasets.exchange.matching import checked_size, match_images, no_usable_image
 from polarnext_datasets.exchange.splits import fingerprint
 from polarnext_datasets.formats.labels import LabelledImage, LabelledObject
@@ -85,10 +84,8 @@ def fingerprint_samples(
     for sample in samples:
         if prints and _out_of_time(budget, _READING_SHARE, sample.name, notes):
             continue
-        try:
+        with skipped_if_unreadable(notes):
             prints[sample.name] = fingerprint(sample.path, sample.decoding)
-        except UserError as error:
-            notes.add("Skipped images that cannot be read", error)
     return prints
 
 
