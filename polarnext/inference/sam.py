@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from polarnext.geometry.outlines import Points, points_of
 from polarnext.geometry.soft_masks import SoftMask
@@ -20,6 +19,7 @@ from polarnext.inference.runtime import Runtime
 from polarnext.networks.encoders import normalised_batch
 from polarnext.networks.pretrained import attention, fetched
 from polarnext.networks.sam_decoder import decode
+from polarnext.networks.sam_encoder import SamEncoder
 from polarnext.pictures import Picture
 from polarnext.records import Point
 
@@ -84,8 +84,7 @@ class Sam:
         # The prompt encoder stays in float32: bfloat16 would round a click by several pixels.
         for part in (model.vision_encoder, model.mask_decoder):
             part.to(self._runtime.precision)
-        for block in model.vision_encoder.backbone.blocks:
-            block.attn.forward = functools.partial(_attend_once, block.attn)
+        self._encoder = SamEncoder(model, SIDE)
 
     def embed(self, picture: Picture, window: Window, cache: FeatureCache = NO_CACHE) -> Embedding:
         pixels = picture.render(View(window, SIDE, SIDE))
@@ -114,12 +113,9 @@ class Sam:
 
     @torch.inference_mode()
     def _encode(self, pixels: Pixels) -> list[Tensor]:
-        square = normalised_batch([pixels]).to(self._runtime.device, self._runtime.precision)
-        fine, middle, coarse = self._model.vision_encoder(square).fpn_hidden_states
-        decoder = self._model.mask_decoder
-        coarse = coarse + self._model.no_memory_embedding.view(1, -1, 1, 1).to(coarse)
-        maps = (decoder.conv_s0(fine), decoder.conv_s1(middle), coarse)
-        return [part.contiguous(memory_format=torch.channels_last) for part in maps]
+        return self._encoder(
+            normalised_batch([pixels]).to(self._runtime.device, self._runtime.precision)
+        )
 
 
 _loading, _loaded = threading.Lock(), functools.cache(Sam)
@@ -134,18 +130,3 @@ def sam() -> Sam:
 def _cells(features: Tensor) -> Tensor:
     """(1, channels, rows, columns) as (rows, columns, channels)."""
     return features[0].permute(1, 2, 0).contiguous()
-
-
-def _attend_once(layer: Any, hidden_states: Tensor, **_: Any) -> Tensor:
-    """In place of transformers' layer, which works out every attention weight twice."""
-    query, key, value = layer.qkv(hidden_states).chunk(3, 3)
-    if layer.query_stride:
-        query = functional.max_pool2d(query.permute(0, 3, 1, 2), layer.query_stride).permute(
-            0, 2, 3, 1
-        )
-    by_head = (
-        part.flatten(1, 2).unflatten(2, (layer.num_attention_heads, -1)).transpose(1, 2)
-        for part in (query, key, value)
-    )
-    attended, _weights = attention(layer, *by_head, scaling=layer.scale)
-    return layer.proj(attended.reshape(query.shape))

@@ -28,7 +28,9 @@ class Loop:
 
     def __init__(self, predictor: Predictor, save_point: SavePoint, log_dir: Path | None) -> None:
         self._predictor, self._save_point = predictor, save_point
-        self.schedule = Schedule(predictor.model.train(), predictor.card.recipe)
+        self.schedule = Schedule(
+            predictor.model.train(), predictor.card.recipe, predictor.runtime.precision
+        )
         self._progress = self._elapsed = 0.0
         self._recent: list[float] = []
         # The names of the images that it has learnt from. Whoever makes the batches adds to it.

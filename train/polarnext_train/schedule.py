@@ -8,6 +8,7 @@ import torch
 from polarnext.networks.model import Network
 from polarnext.recipes import Recipe
 from polarnext_train.distributed import process_count
+from polarnext_train.muon import Muon
 
 # A warm-up longer than this share of a run would waste a short one.
 _LONGEST_WARM_UP = 0.1
@@ -21,28 +22,23 @@ _PATIENCE, _LEAST_STRETCH_STEPS, _FADING_SHARE = 3, 200, 0.3
 
 
 class Schedule:
-    def __init__(self, model: Network, recipe: Recipe) -> None:
+    def __init__(
+        self, model: Network, recipe: Recipe, precision: torch.dtype = torch.float32
+    ) -> None:
         self._recipe = recipe
         self._parameters = [value for value in model.parameters() if value.requires_grad]
-        hidden = [
+        hidden = {
             value
             for name, value in model.named_parameters()
             if recipe.optimiser == "muon" and value.requires_grad and value.dim() == 4
             if name not in _OUTPUT_WEIGHTS and not name.startswith("encoder.")
-        ]
-        # Muon takes matrices. Channels lie last in memory, so these are views of the kernels.
-        self._matrices = {kernel: _as_matrix(kernel.detach()) for kernel in hidden}
-        others = [value for value in self._parameters if value not in self._matrices]
+        }
+        others = [value for value in self._parameters if value not in hidden]
         self._optimisers = [_optimiser(_groups(model, others, recipe), recipe)]
         if hidden:
-            self._optimisers.append(
-                torch.optim.Muon(
-                    [{"params": list(self._matrices.values()), "boost": _MUON_BOOST}],
-                    weight_decay=recipe.weight_decay,
-                    momentum=0.9,
-                    adjust_lr_fn="match_rms_adamw",
-                )
-            )
+            kernels = [value for value in self._parameters if value in hidden]
+            group = {"params": kernels, "boost": _MUON_BOOST, "weight_decay": recipe.weight_decay}
+            self._optimisers.append(Muon([group], precision))
         self.steps = 0
         # Seconds into training, and the mean loss since the point before.
         self.curve: list[tuple[float, float]] = []
@@ -66,8 +62,6 @@ class Schedule:
         limit, rate = self._recipe.gradient_limit, self.rate(progress)
         # One overflowing batch must not ruin the weights.
         if torch.nn.utils.clip_grad_norm_(self._parameters, limit, foreach=True).isfinite():
-            for kernel, matrix in self._matrices.items():
-                matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
             for optimiser in self._optimisers:
                 for group in optimiser.param_groups:
                     group["lr"] = rate * group["boost"]
@@ -124,7 +118,3 @@ def _optimiser(groups: list[dict[str, Any]], recipe: Recipe) -> torch.optim.Opti
             return torch.optim.Adadelta(groups, rho=0.95, eps=1e-7)
         case _:
             return torch.optim.AdamW(groups, fused=True)
-
-
-def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
