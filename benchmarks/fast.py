@@ -1,8 +1,9 @@
 """The `fast` recipe beside the default model and YOLO26n-seg: mask AP, and images a second.
 
-python benchmarks/fast.py SET_FOLDER --yolo-python PYTHON [--minutes 5]
-PYTHON is that of an environment with ultralytics and openvino. YOLO trains from scratch, for the
-same time. Both run in OpenVINO, from image file to polygons.
+python benchmarks/fast.py SET_FOLDER --yolo-python PYTHON [--minutes 5] [--labelled 20]
+PYTHON is that of an environment with ultralytics and openvino. `fast` trains with and without the
+default model as its teacher, and YOLO from scratch for the same time. Both run in OpenVINO,
+from image file to polygons.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from accuracy import some_images
 from timing import best_seconds, polarnext, report
 
 from polarnext.inference.lanes import in_lanes
@@ -26,6 +28,7 @@ from polarnext_train.data.samples import locate_samples
 from polarnext_train.evaluation.average_precision import average_precision
 
 _TIMED_IMAGES = 100
+_OURS = ("quick", "fast", "taught")
 
 
 def images_a_second(checkpoint: Path, files: list[Path]) -> float:
@@ -45,17 +48,29 @@ def yolo(python: Path, work: Path, *arguments: object) -> str:
     return done.stdout.splitlines()[-1]
 
 
-def train_all(folder: Path, work: Path, python: Path, minutes: float) -> None:
-    labels, images = folder / "train.json", folder / "images"
-    for recipe in (QUICK.varied(polish=False), FAST):
-        run = Run(recipe=recipe, minutes=minutes)
-        print(
-            train_from_file(labels, images, work / f"{recipe.name}.safetensors", run)[0], flush=True
-        )
-    polarnext("import", images, labels, "--project", work / "project")
-    options = ("--project", work / "project", "--format", "yolo", "--with-images", "--split", 0.1)
-    polarnext("export", images, work / "set", *options)
-    shutil.rmtree(work / "project")
+def set_out(folder: Path, work: Path, labelled: int) -> None:
+    """A folder without the validation images, which a teacher must not be asked about."""
+    (work / "images").mkdir()
+    for image in load_coco(folder / "train.json", Notes()).images:
+        shutil.copy(folder / "images" / image.file_name, work / "images")
+    some_images(folder / "train.json", labelled, work / "train.json")
+
+
+def train_ours(name: str, work: Path, minutes: float) -> None:
+    runs = {
+        "quick": Run(recipe=QUICK.varied(polish=False)),
+        "fast": Run(recipe=FAST, minutes=minutes),
+        "taught": Run(recipe=FAST, minutes=minutes, teacher=work / "quick.safetensors"),
+    }
+    out = work / f"{name}.safetensors"
+    print(train_from_file(work / "train.json", work / "images", out, runs[name])[0], flush=True)
+
+
+def train_yolo(work: Path, python: Path, minutes: float) -> None:
+    project = ("--project", work / "project")
+    polarnext("import", work / "images", work / "train.json", *project)
+    options = ("--format", "yolo", "--with-images", "--split", 0.1)
+    polarnext("export", work / "images", work / "set", *project, *options)
     yolo(python, work, "train", minutes)
 
 
@@ -63,11 +78,12 @@ def compare(folder: Path, work: Path, python: Path) -> None:
     val = load_coco(folder / "val.json", Notes())
     samples = locate_samples(val.images, folder / "images", Notes())
     files = [samples[at % len(samples)].path.resolve() for at in range(_TIMED_IMAGES)]
-    for name in ("quick", "fast"):
+    for name in _OURS:
         model = work / f"{name}.safetensors"
         ap = evaluate(model, folder / "val.json", folder / "images")[0].ap
         report(
-            name, f"{ap:.1f} | {images_a_second(model, files[: 100 if name == 'fast' else 10]):.1f}"
+            name,
+            f"{ap:.1f} | {images_a_second(model, files[: 10 if name == 'quick' else None]):.1f}",
         )
     found = json.loads(
         yolo(python, work, "predict", *(sample.path.resolve() for sample in samples))
@@ -87,13 +103,17 @@ def main() -> None:
     parser.add_argument("set", type=Path)
     parser.add_argument("--yolo-python", type=Path, required=True)
     parser.add_argument("--minutes", type=float, default=5)
+    parser.add_argument("--labelled", type=int, default=20, help="the others are for the teacher")
     parser.add_argument("--keep", type=Path, help="keep the models here, or use those that are")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         work, python = options.keep or Path(scratch), options.yolo_python.absolute()
         work.mkdir(exist_ok=True)
         if not any(work.iterdir()):
-            train_all(options.set, work, python, options.minutes)
+            set_out(options.set, work, options.labelled)
+            for name in _OURS:
+                train_ours(name, work, options.minutes)
+            train_yolo(work, python, options.minutes)
         print("| Model | Mask AP | Images a second |\n|---|---|---|")
         compare(options.set, work, python)
 

@@ -58,6 +58,9 @@ class Notes:
     def add(self, reason: str, subject: object) -> None:
         self._subjects.setdefault(reason, []).append(subject)
 
+    def add_unreadable(self, error: UserError) -> None:
+        self.add("Skipped images that cannot be read", error)
+
     def extend(self, other: "Notes") -> None:
         for reason, subjects in other._subjects.items():
             self._subjects.setdefault(reason, []).extend(subjects)
@@ -77,4 +80,4 @@ def skipped_if_unreadable(notes: Notes) -> Iterator[None]:
     except FetchError:
         raise
     except UserError as error:
-        notes.add("Skipped images that cannot be read", error)
+        notes.add_unreadable(error)

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from polarnext.checkpoints import ModelCard
-from polarnext.decoding import Decoding
 from polarnext.geometry.outlines import from_shape, to_shape
 from polarnext.geometry.polarness import Heatmap, heatmap
 from polarnext.images import Pixels
@@ -54,14 +53,14 @@ class Predictor:
         )
         return cls(runtime.place(model), card, runtime, compiled=compiled)
 
-    def analyse(self, image: Path, decoding: Decoding | None = None) -> "Analysis":
-        """Without `decoding`, the image is read as the training images were."""
-        picture = Picture.of(image, decoding or self.card.decoding)
+    def analyse(self, image: Path | Picture) -> "Analysis":
+        """A file is read as the training images were."""
+        picture = image if isinstance(image, Picture) else Picture.of(image, self.card.decoding)
         return Analysis(self, picture, placements(*picture.size, self.card.recipe))
 
     def propose(self, picture: Picture, least_score: float = 0) -> list[Proposal]:
         """With their candidate starting points."""
-        return self.analyse(picture.path, picture.decoding).proposals(least_score, True)
+        return self.analyse(picture).proposals(least_score, True)
 
     @torch.inference_mode()
     def dense(self, pixels: Pixels, maps: list[Tensor] | None = None) -> DenseOutput:

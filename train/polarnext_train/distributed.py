@@ -71,4 +71,4 @@ def replicated(module: nn.Module) -> nn.Module:
     """Its gradients are averaged over the processes. BatchNorm's statistics stay their own."""
     if process_count() == 1:
         return module
-    return DistributedDataParallel(module, broadcast_buffers=False, find_unused_parameters=True)
+    return DistributedDataParallel(module, forward_sync_buffers=False, find_unused_parameters=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from polarnext.checkpoints import Category, ModelCard
 from polarnext.errors import UserError
 from polarnext.inference.everyday import everyday_classes
-from polarnext.inference.predictor import Predictor
+from polarnext.networks.model import load_network
 from polarnext.recipes import Recipe
 from polarnext.reporting import counted
 from polarnext_datasets.store.classes import ClassFinder, classes_of
@@ -21,7 +21,7 @@ _EVERYDAY, _EVERYDAY_THRESHOLD = Recipe(name="everyday", short_side=640, long_si
 
 def adopt_checkpoint(location: Location, checkpoint: Path, author: str) -> list[str]:
     """Makes a copy of the checkpoint the project's model. Classes are matched by name."""
-    card = Predictor.load(checkpoint).card
+    card, _ = load_network(checkpoint)
     with Project(location) as project:
         copy = Path(shutil.copyfile(checkpoint, new_checkpoint_path(project)))
         with project.transaction():

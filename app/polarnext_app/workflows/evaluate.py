@@ -58,7 +58,7 @@ def simulate_effort(
         predictor.cache = cache if cache.folder else FeatureCache(Path(scratch))
         for sample in tracked(samples, "Simulating an annotator", on_progress):
             picture = Picture.of(sample.path, predictor.card.decoding)
-            analysis = predictor.analyse(sample.path)
+            analysis = predictor.analyse(picture)
             shown = analysis.proposals(predictor.card.score_threshold, with_candidates=True)
             effort.add(
                 sample, shown, analysis, sam().embed(picture, picture.whole, predictor.cache)

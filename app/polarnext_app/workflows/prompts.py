@@ -68,4 +68,4 @@ def _analysed(project: Project, image_id: int) -> Analysis:
 
 @lru_cache(maxsize=4)
 def _analysis(predictor: Predictor, picture: Picture) -> Analysis:
-    return predictor.analyse(picture.path, picture.decoding)
+    return predictor.analyse(picture)

@@ -131,7 +131,7 @@ def labels_of(project: Project, condition: str, notes: Notes) -> LabelSet:
             try:
                 size = size_of(project, image)
             except UserError as error:
-                notes.add("Skipped images that cannot be read", error)
+                notes.add_unreadable(error)
                 continue
             coco_id, fields = project.run(
                 "SELECT coco_id, fields FROM images WHERE id = ?", image.id

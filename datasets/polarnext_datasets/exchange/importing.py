@@ -106,7 +106,7 @@ def _usable_images(
         try:
             measures = measure(folder / path)
         except UserError as error:
-            notes.add("Skipped images that cannot be read", error)
+            notes.add_unreadable(error)
             continue
         if image.file_size not in (None, measures.file_size):
             notes.add("Did not finish images whose file is not the one that was labelled", path)

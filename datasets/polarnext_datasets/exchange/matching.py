@@ -61,7 +61,7 @@ def checked_size(image: LabelledImage, path: Path, notes: Notes) -> tuple[int, i
     try:
         size = image_size(path)
     except UserError as error:
-        notes.add("Skipped images that cannot be read", error)
+        notes.add_unreadable(error)
         return None
     return size if size_agrees(image, size, notes) else None
 

@@ -58,7 +58,7 @@ class _Reader:
             try:
                 size = _size_of(sample)
             except UserError as error:
-                self._notes.add("Skipped images that cannot be read", error)
+                self._notes.add_unreadable(error)
                 continue
             blank = LabelledImage(None, file.relative_to(root).as_posix(), size)
             image = images.setdefault(sample.filepath, blank)

@@ -62,7 +62,7 @@ def pull(project: Project, documents: Documents, notes: Notes) -> tuple[dict[int
             try:
                 one = _ImagePull(project, image, exchange, finder, notes)
             except UserError as error:
-                notes.add("Skipped images that cannot be read", error)
+                notes.add_unreadable(error)
                 continue
             changes += one.changes(sample)
             # Left without `pushed`, it gets back whatever it lacks.

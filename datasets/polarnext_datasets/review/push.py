@@ -119,7 +119,7 @@ class _Writer:
                 media = _media(project, image, decoding)
                 due.append(_Outgoing(image, size_of(project, image), media, digest))
             except UserError as error:
-                notes.add("Skipped images that cannot be read", error)
+                notes.add_unreadable(error)
         return due
 
     def fields(self, item: _Outgoing, sample: Document, exchange: Exchange) -> Document:

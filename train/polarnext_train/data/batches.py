@@ -21,6 +21,8 @@ class Batch:
 
     def to(self, device: torch.device) -> "Batch":
         targets = self.targets
+        if device.type == "cpu":
+            return self
         moved = replace(
             targets,
             objects=_joined([targets.objects], device),

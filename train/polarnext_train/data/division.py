@@ -20,6 +20,7 @@ class Division:
     trained: list[Sample]
     held_out: list[Sample]
     splits: dict[str, Split]
+    fingerprints: dict[str, int]
 
 
 def divide(
@@ -52,4 +53,5 @@ def divide(
     if not any(not found.crowd for sample in trained for found, _ in sample.shapes):
         raise UserError("The images that can be trained on hold no object; outline one first.")
     held = (sample for sample in readable if splits.get(sample.name) == "held_out")
-    return Division(trained, [sample for sample in held if sample.name not in in_part], splits)
+    judged = [sample for sample in held if sample.name not in in_part]
+    return Division(trained, judged, splits, prints)

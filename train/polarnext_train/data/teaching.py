@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from polarnext.inference.predictor import Predictor
+from polarnext.pictures import Picture
 from polarnext.reporting import Notes, OnProgress, skipped_if_unreadable, tracked
 from polarnext_datasets.exchange.splits import fingerprint, near_duplicates
 from polarnext_datasets.formats.labels import LabelledObject
@@ -38,7 +39,7 @@ def taught_samples(
     teacher.card = teacher.card.model_copy(update={"polish": 0})
     teacher.class_ids = ["" if key is None else str(key) for key in context.teacher.category_ids]
     unknown = Gaps(None, frozenset(category_ids) - set(context.teacher.category_ids))
-    held = np.array([fingerprint(one.path, one.decoding) for one in division.held_out], np.uint64)
+    held = np.array([division.fingerprints[one.name] for one in division.held_out], np.uint64)
     names = random.Random(0).sample(sorted(context.unlabelled), len(context.unlabelled))
     threshold, samples = teacher.card.score_threshold, []
     for name in tracked(own_share(names), "Asking the teacher", on_progress):
@@ -48,7 +49,7 @@ def taught_samples(
         with skipped_if_unreadable(notes):
             if near_duplicates(held, fingerprint(folder / name, context.decoding)).any():
                 continue
-            analysis = teacher.analyse(folder / name, context.decoding)
+            analysis = teacher.analyse(Picture.of(folder / name, context.decoding))
             objects = [
                 LabelledObject(int(found.class_id), found.outline, crowd=found.score < threshold)
                 for found in analysis.proposals(_DOUBTFUL_SHARE * threshold)

@@ -65,7 +65,7 @@ class Findings:
                 try:
                     stored = zlib.compress(compute(mirror.file))
                 except UserError as error:
-                    self.notes.add("Skipped images that cannot be read", error)
+                    self.notes.add_unreadable(error)
                     continue
                 project.run("REPLACE INTO findings VALUES (?, ?, ?, ?)", *key, stored)
             yield mirror, zlib.decompress(stored)
