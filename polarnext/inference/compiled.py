@@ -1,5 +1,6 @@
 """Running the mobile network in OpenVINO, which on a processor is twice as fast as torch."""
 
+import functools
 import sys
 import threading
 import warnings
@@ -16,12 +17,22 @@ from polarnext.networks.model import Network
 from polarnext.networks.polar_head import RayOutput
 
 
-def openvino() -> Any:
+def _openvino() -> Any:
     # Importing it would send a usage report. Without this module, it uses a stub that sends none.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino  # noqa: PLC0415
 
     return openvino
+
+
+@functools.cache
+def openvino_core() -> Any:
+    """One for the whole process.
+
+    Each core swaps in its own stack for signals. If two end in the wrong order, a freed one stays,
+    and the next Ctrl+C or ending child process is a segmentation fault.
+    """
+    return _openvino().Core()
 
 
 class CompiledNetwork:
@@ -73,18 +84,18 @@ class _Compiled:
         example: list[Tensor],
         runtime: Runtime,
     ) -> None:
-        library = openvino()
         with torch.no_grad(), warnings.catch_warnings(action="ignore"):
             traced = torch.jit.trace(Traceable(owner, function), tuple(example), check_trace=False)
             shapes = [[-1, part.shape[1], -1, -1] for part in example]
-            graph = library.convert_model(traced, example_input=tuple(example), input=shapes)
+            graph = _openvino().convert_model(traced, example_input=tuple(example), input=shapes)
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if runtime.bfloat16 else "f32",
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "NUM_STREAMS": lane_count(),
             "ENABLE_CPU_PINNING": False,
         }
-        self._model, self._own = library.compile_model(graph, "CPU", settings), threading.local()
+        self._model = openvino_core().compile_model(graph, "CPU", settings)
+        self._own = threading.local()
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         if not hasattr(self._own, "request"):

@@ -14,7 +14,7 @@ from torch import Tensor
 from polarnext.checkpoints import ModelCard
 from polarnext.errors import UserError
 from polarnext.images import Pixels
-from polarnext.inference.compiled import Traceable, openvino
+from polarnext.inference.compiled import Traceable, openvino_core
 from polarnext.inference.decoding import detect
 from polarnext.networks.encoders import normalised
 from polarnext.networks.model import Network
@@ -46,7 +46,7 @@ def onnx_graph(model: Network, card: ModelCard, image: Pixels) -> tuple[bytes, i
         )
     graph = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(graph, {"card": card.model_dump_json()})
-    content, core = graph.SerializeToString(), openvino().Core()
+    content, core = graph.SerializeToString(), openvino_core()
     run = core.compile_model(core.read_model(content), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     outputs = run([part.numpy() for part in inputs])
     wanted = {name: value.numpy() for name, value in expected.items()}

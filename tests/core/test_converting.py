@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -168,3 +169,19 @@ def test_openvino_computes_what_torch_does_and_reports_nothing():
     compiled = CompiledNetwork(model, Runtime(torch.device("cpu"), bfloat16=False))
     torch.testing.assert_close(outputs(compiled(images)), expected, atol=1e-3, rtol=1e-3)
     assert sys.modules["openvino.tools.ovc.telemetry_utils"].tm.__name__.endswith("telemetry_stub")
+
+
+def test_ctrl_c_works_after_compiled_networks_have_ended_in_any_order():
+    script = """
+import gc, signal, torch
+from polarnext.inference.compiled import Runtime, _Compiled
+layer, example = torch.nn.Conv2d(1, 1, 1), [torch.zeros(1, 1, 2, 2)]
+runtime = Runtime(torch.device("cpu"), bfloat16=False)
+networks = [_Compiled(layer, lambda x: [layer(x)], example, runtime) for _ in range(2)]
+while networks:
+    del networks[0]
+    gc.collect()
+signal.signal(signal.SIGINT, lambda *_: print("handled"))
+signal.raise_signal(signal.SIGINT)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "handled\n"
