@@ -1,6 +1,7 @@
 """Mask AP and effort on each set's val.json, for models from the `train` command.
 
-python benchmarks/accuracy.py SET_FOLDER... [--minutes 2] [--images N] [--seed 0] [--no-effort]
+python benchmarks/accuracy.py SET_FOLDER... [--minutes 2] [--images N] [--seed 0]
+With --no-ap or --no-effort it leaves that out.
 A set's folder holds images/, train.json and val.json.
 """
 
@@ -43,7 +44,7 @@ def measure(folder: Path, options: argparse.Namespace, scratch: Path) -> list[st
         folder.name,
         *re.findall(r"([\d,]+) steps .* in (\d+) s", account)[0],
         str(read_card(model).polish),
-        f"{evaluate(*on_val, cache=cache)[0].ap:.1f}",
+        f"{evaluate(*on_val, cache=cache)[0].ap:.1f}" if options.ap else "",
     ]
     if options.effort:
         effort, _ = simulate_effort(*on_val, cache=cache)
@@ -59,6 +60,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--images", type=int, help="train on only this many")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--ap", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--effort", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--cache", type=Path, help="keep the validation images' features here")
     options = parser.parse_args()

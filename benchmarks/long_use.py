@@ -6,6 +6,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+from bare_tab import bare_tab
 from page import chromium_page
 from PIL import Image
 from skimage import data
@@ -66,14 +67,13 @@ def huge_project(folder: Path) -> None:
 
 def a_days_work(folder: Path) -> None:
     project_of(folder, _DAY + 1, 1024)
-    with running(folder) as address, chromium_page() as page:
-        page.goto(address)
-        page.wait_for_selector("#finish:enabled")
-        tools, readings = page.context.new_cdp_session(page), []
+    readings = []
+    with running(folder) as address, bare_tab(address) as tab:
+        tab.wait_for("#finish:enabled")
         for count in (_WARM_UP, _DAY - _WARM_UP):
-            page.evaluate(_WORK, count)
-            tools.send("HeapProfiler.collectGarbage")
-            heap = tools.send("Runtime.getHeapUsage")["usedSize"]
+            tab.value_of(f"({_WORK})({count})")
+            tab.send("HeapProfiler.collectGarbage")
+            heap = tab.send("Runtime.getHeapUsage")["usedSize"]
             readings.append((heap / 1e6, _megabytes("--type=renderer"), _megabytes("annotate")))
     names = ("script heap", "browser tab", "server")
     changes = (f"{name} {a:.0f} to {b:.0f} MB" for name, a, b in zip(names, *readings, strict=True))

@@ -44,6 +44,8 @@ _TIMED = """async (repeats) => {
   }
   return times;
 }"""
+_DURATIONS = """(route) => performance.getEntriesByType('resource')
+  .filter(({ name }) => name.endsWith(route)).map(({ duration }) => duration)"""
 _OPEN_PATH = "async () => (await import('/editor/state/store.js')).view.image.image.path"
 _CLICK_ALL = """async (points) => {
   const { clickTool } = await import('/editor/tools/clicks.js');
@@ -56,6 +58,14 @@ def timed(page: Page, repeats: int, act: str, done: str, after: str = "0", pause
     for name, text in {"ACT": act, "DONE": done, "AFTER": after, "PAUSE": str(pause)}.items():
         script = script.replace(name, text)
     return spread(page.evaluate(script, repeats))
+
+
+def timed_clicks(page: Page, act: str, route: str) -> str:
+    page.evaluate(
+        "performance.setResourceTimingBufferSize(1e4); performance.clearResourceTimings()"
+    )
+    on_screen = timed(page, 40, act, "true", "undo()")
+    return f"answered in {spread(page.evaluate(_DURATIONS, route))}; on screen in {on_screen}"
 
 
 def take_picture(page: Page, file: Path) -> None:
@@ -86,13 +96,13 @@ def use_demo(page: Page, address: str, started: float) -> None:
         take_picture(page, Path(_SCREENSHOTS, "demo.png"))
 
     click = "outlineFromClick(view.objects[round % view.objects.length].start, true)"
-    report("A click to the model's polygon", timed(page, 40, click, "true", "undo()"))
+    report("A click to the model's polygon", timed_clicks(page, click, "outline-from"))
     page.keyboard.press("n")
     page.wait_for_selector("#proposing", state="hidden")
     page.wait_for_timeout(4000)
     click = "clickTool.click(view.objects[0].start.map((at) => at + round / 4), {}) ?? settled()"
     select = "update({ selection: [view.objects[0].id] })"
-    report("A click to SAM's outline", timed(page, 40, f"({select}, {click})", "true", "undo()"))
+    report("A click to SAM's outline", timed_clicks(page, f"({select}, {click})", "sam/outline"))
     page.keyboard.press("v")
     shown = "view.image.image.id !== before && state.proposals"
     report("Finish to the next image's proposals", timed(page, 10, "finish()", shown, pause=4000))

@@ -1,6 +1,6 @@
 """Every wait, through the command line, Python and the page, as one table. It needs Linux.
 
-python benchmarks/speed.py [commands] [models] [page] [long]
+python benchmarks/speed.py [commands] [models] [page] [long] [prelabel]
 """
 
 import sys
@@ -8,11 +8,18 @@ import tempfile
 from pathlib import Path
 
 import commands
+import long_prelabel
 import long_use
 import models
 import page
 
-PARTS = {"commands": commands, "models": models, "page": page, "long": long_use}
+PARTS = {
+    "commands": commands,
+    "models": models,
+    "page": page,
+    "long": long_use,
+    "prelabel": long_prelabel,
+}
 
 if __name__ == "__main__":
     print("| Case | Result |\n|---|---|")

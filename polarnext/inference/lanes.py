@@ -6,6 +6,7 @@ Decoding files and tracing outlines use one core, and small layers cannot keep m
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -23,6 +24,17 @@ def limit_threads(count: int) -> None:
     # Each thread has its own count, but takes up the latest one set when it first asks.
     torch.get_num_threads()
     torch.set_num_threads(count)
+
+
+@contextmanager
+def on_half_the_threads() -> Iterator[None]:
+    """For a quick answer: torch's threads wait for each other, and one may find its core taken."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(max(cores // 2, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(cores)
 
 
 def in_lanes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:

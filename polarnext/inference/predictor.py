@@ -18,6 +18,7 @@ from polarnext.images import Pixels
 from polarnext.inference.compiled import CompiledNetwork
 from polarnext.inference.duplicates import distinct
 from polarnext.inference.feature_cache import NO_CACHE, FeatureCache
+from polarnext.inference.lanes import on_half_the_threads
 from polarnext.inference.polish import polished, second_opinions
 from polarnext.inference.runtime import Runtime
 from polarnext.inference.tiles import Finding, Tile
@@ -136,7 +137,9 @@ class Analysis:
 
     def proposal_from(self, point: Point) -> Proposal | None:
         """The polygon that starts at the point, or None if the model has none around it."""
-        found = self._tile_at(shapely.Point(point)).finding_from(point)
+        tile = self._tile_at(shapely.Point(point))
+        with on_half_the_threads():
+            found = tile.finding_from(point)
         return self._predictor.proposal(found) if found else None
 
     def candidates_in(self, outline: Outline) -> list[StartingPoint]:

@@ -1,6 +1,6 @@
 """What the network makes of one view of an image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -60,14 +60,13 @@ class Tile:
         cells = self.starts.cells_at(point)
         # A candidate lies at one level's cell centre, and stands for exactly that cell.
         cells.sort(key=lambda cell: np.abs(self.starts.points[cell] - point).max() > 0.01)
-        places = torch.tensor(cells, device=self.dense.grid.device)
-        asked = Detections(places, torch.zeros_like(places), torch.ones_like(places).float())
-        for found in self.outlined(asked, 0):
-            if shapely.contains_xy(found.shape, *point):
-                class_index, score = self.starts.strongest_class(found.shape, cells[0])
-                return Finding(
-                    class_index, score * found.score, found.shape, found.start, found.mask
-                )
+        # One at a time, since the first nearly always answers.
+        for place in torch.tensor(cells, device=self.dense.grid.device).split(1):
+            asked = Detections(place, torch.zeros_like(place), torch.ones_like(place).float())
+            for found in self.outlined(asked, 0):
+                if shapely.contains_xy(found.shape, *point):
+                    class_index, score = self.starts.strongest_class(found.shape, cells[0])
+                    return replace(found, class_index=class_index, score=score * found.score)
         return None
 
     def outlined(self, found: Detections, least_score: float) -> list[Finding]:

@@ -1,8 +1,6 @@
 """The annotator as one ASGI application, and the server that runs it."""
 
 import socket
-import threading
-import webbrowser
 from pathlib import Path
 
 import uvicorn
@@ -65,13 +63,9 @@ def _explain(_: Request, error: Exception) -> Response:
     )
 
 
-def serve(workspace: Workspace, listener: socket.socket, address: str, open_browser: bool) -> None:
+def serve(workspace: Workspace, listener: socket.socket, address: str) -> None:
     """Runs until interrupted."""
     application = create_application(workspace)
-    # Accepted connections inherit this; without it, small answers wait 40 ms to be sent.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     say([f"The annotator is at {address}", "Press Ctrl+C to stop."])
-    if open_browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     settings = uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=1)
     uvicorn.Server(settings).run([listener])

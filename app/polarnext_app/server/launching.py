@@ -5,9 +5,11 @@
 import contextlib
 import errno
 import socket
+import threading
 import webbrowser
 
 from polarnext.errors import UserError
+from polarnext_app.garbage import without_collection
 from polarnext_app.server.guards import is_loopback
 from polarnext_app.server.workspace import Workspace
 from polarnext_app.terminal import say
@@ -52,11 +54,16 @@ def run_review(location: Location, browser: bool) -> None:
 
 
 def _serve(workspace: Workspace, listener: socket.socket, browser: bool) -> None:
+    address = _address_of(listener)
+    if browser:
+        # It starts while we do, and its request waits in the listener's queue.
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     with contextlib.suppress(KeyboardInterrupt):
         # Gradio takes seconds to import; the workers load the model meanwhile.
-        from polarnext_app.server.application import serve
+        with without_collection():
+            from polarnext_app.server.application import serve
 
-        serve(workspace, listener, _address_of(listener), browser)
+        serve(workspace, listener, address)
 
 
 def _address_of(listener: socket.socket) -> str:
@@ -92,8 +99,12 @@ def _listen(host: str, port: int | None) -> socket.socket:
     choices = list(range(DEFAULT_PORT, DEFAULT_PORT + 20)) if port is None else [port]
     while True:
         try:
-            return socket.create_server((host, choice := choices.pop(0)), family=family)
+            listener = socket.create_server((host, choice := choices.pop(0)), family=family)
         except OSError as error:
             if not choices or error.errno != errno.EADDRINUSE:
                 reason = str(error.strerror).partition(" (")[0]
                 raise UserError(f"Cannot listen on {host} port {choice}: {reason}.") from error
+        else:
+            # Connections inherit this; without it, small answers wait 40 ms to be sent.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener

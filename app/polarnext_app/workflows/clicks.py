@@ -5,6 +5,7 @@ from functools import lru_cache
 from polarnext.errors import UserError
 from polarnext.geometry.outlines import from_shape, to_shape
 from polarnext.geometry.views import Window
+from polarnext.inference.lanes import on_half_the_threads
 from polarnext.inference.prompting import corrected, prompted
 from polarnext.inference.sam import Embedding, Prompt, sam
 from polarnext.pictures import Picture
@@ -22,7 +23,9 @@ def outline_at(
 ) -> Outline:
     """From one point, or from two corners of a box. Empty if SAM sees nothing there."""
     prompt = Prompt.of(points) if len(points) == 1 else Prompt.of(box=[*points[0], *points[1]])
-    return from_shape(prompted(_embedding_of(location, image_id, window), prompt)[0])
+    embedding = _embedding_of(location, image_id, window)
+    with on_half_the_threads():
+        return from_shape(prompted(embedding, prompt)[0])
 
 
 def outline_corrected(
@@ -35,7 +38,9 @@ def outline_corrected(
 ) -> Outline:
     if not (shape := to_shape(outline)):
         raise UserError("That outline encloses nothing.")
-    return from_shape(corrected(_embedding_of(location, image_id, window), shape, point, add))
+    embedding = _embedding_of(location, image_id, window)
+    with on_half_the_threads():
+        return from_shape(corrected(embedding, shape, point, add))
 
 
 def _embedding_of(location: Location, image_id: int, window: Window | None) -> Embedding:

@@ -1,14 +1,13 @@
 """Labels in and out of a project. Each function returns an account for people."""
 
-import gc
 import getpass
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from polarnext.errors import UserError, checked
 from polarnext.reporting import Notes
+from polarnext_app.garbage import without_collection
 from polarnext_datasets.exchange.copying import enclosed_images, images_copied
 from polarnext_datasets.exchange.exporting import ExportOptions, export_labels
 from polarnext_datasets.exchange.importing import ImportOptions, import_labels, known_ids
@@ -36,7 +35,7 @@ def import_file(
 ) -> list[str]:
     """`labels` is a file, a folder or a zip; `options` are those of ImportOptions."""
     chosen, notes, folder = checked(ImportOptions, options), Notes(), location.images
-    with _without_collection(), open_source(Path(labels)) as source:
+    with without_collection(), open_source(Path(labels)) as source:
         found = read_labels(source, chosen, lambda: known_ids(location), notes)
         try:
             with (
@@ -56,17 +55,7 @@ def import_file(
 def export_file(location: Location, out: Path | str, **options: Any) -> list[str]:
     """`out` is a COCO file, a zip or a new folder; `options` are those of ExportOptions."""
     chosen, notes = checked(ExportOptions, options), Notes()
-    with _without_collection(), Project(location) as project:
+    with without_collection(), Project(location) as project:
         scan_folder(project, notes)
         back_up(project, notes)
         return export_labels(project, Path(out), chosen, notes)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Python's collector would walk millions of coordinates again and again, and free none."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
