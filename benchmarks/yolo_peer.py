@@ -54,6 +54,8 @@ def predict(*files: str) -> None:
 def speed(*files: str) -> None:
     """The better of one model, and of two at once."""
     models, rates = [load(_EXPORTED), load(_EXPORTED)], []
+    # OpenVINO's first call can hang if two threads make it at once.
+    objects(models[0], files[0])
 
     def work(lane: int, lanes: int) -> None:
         for file in files[lane::lanes]:

@@ -96,6 +96,8 @@ class _Compiled:
         }
         self._model = openvino_core().compile_model(graph, "CPU", settings)
         self._own = threading.local()
+        # Two threads that make OpenVINO's first call at once can wait for each other forever.
+        self(*example)
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         if not hasattr(self._own, "request"):
