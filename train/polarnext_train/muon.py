@@ -1,6 +1,6 @@
 """Muon for convolutions' kernels: momentum, with each update made nearly orthogonal.
 
-torch's own always works in bfloat16, which takes half of a step on a processor that lacks it.
+torch's own always works in bfloat16, 15 times slower on a processor that lacks it.
 """
 
 from collections import defaultdict
