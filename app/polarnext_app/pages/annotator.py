@@ -16,11 +16,7 @@ _LARGEST_CHECKPOINT = 2 * 1024**3
 _MINUTES = [("30 s", 0.5), ("1 min", 1), ("2 min", 2), ("5 min", 5), ("10 min", 10)]
 # With the origin: Chromium resolves a bare path against an earlier server that ran the same text.
 _START = "() => { import(location.origin + '/editor/main.js').then((editor) => editor.start()); }"
-# The script only loads here, while Gradio lays out the page.
-_HEAD = (
-    '<link rel="stylesheet" href="/editor/styles/editor.css">'
-    '<script type="module" src="/editor/main.js"></script>'
-)
+_HEAD = '<link rel="stylesheet" href="/editor/styles/editor.css">'
 
 
 def mount_page(application: FastAPI, workspace: Workspace) -> None:
