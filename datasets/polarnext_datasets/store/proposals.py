@@ -45,6 +45,8 @@ def store_proposals(
             if index not in doubles:
                 add_proposal(project, new_id(), image_id, proposal, model_id)
         project.run("UPDATE images SET proposed_by = ? WHERE id = ?", model_id, image_id)
+    # Over thousands of images, SQLite's cache would fill with pages that nobody reads again.
+    project.run("PRAGMA shrink_memory")
 
 
 def add_proposal(
