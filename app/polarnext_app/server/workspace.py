@@ -5,6 +5,7 @@ import threading
 from polarnext.errors import UserError
 from polarnext.records import derived_id
 from polarnext.reporting import Notes
+from polarnext_app.garbage import without_collection
 from polarnext_app.jobs.scheduler import Scheduler
 from polarnext_app.server.handouts import Handouts
 from polarnext_app.server.reviewing import Reviewing
@@ -40,7 +41,7 @@ class Workspace:
         project, notes = Project(location, create=True), Notes()
         # With the place in it, since a copied project has its original's id.
         key = derived_id(project.id, str(location.state))
-        with project:
+        with project, without_collection():
             scan_folder(project, notes)
             back_up(project, notes)
         if key not in self._projects:
