@@ -8,14 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from timing import from_tests
+
 # Chromium takes its commands on descriptor 3, and answers on 4.
-_LAUNCH = 'exec chromium "$@" 3<&0 4>&1 >/dev/null 2>&1'
-_OPTIONS = (
-    "--headless",
-    "--no-sandbox",
-    "--disable-background-networking",
-    "--window-size=1366,768",
-)
+_LAUNCH = 'exec "$0" "$@" 3<&0 4>&1 >/dev/null 2>&1'
+_OPTIONS = ("--headless", "--no-sandbox", "--window-size=1366,768", "--remote-debugging-pipe")
 
 
 class BareTab:
@@ -48,9 +45,10 @@ class BareTab:
 
 @contextmanager
 def bare_tab(address: str) -> Iterator[BareTab]:
+    driving = from_tests("driving")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        options = [*_OPTIONS, "--remote-debugging-pipe", f"--user-data-dir={profile}"]
-        command, pipe = ["sh", "-c", _LAUNCH, "sh", *options], subprocess.PIPE
+        options = [*_OPTIONS, *driving.QUIET, f"--user-data-dir={profile}"]
+        command, pipe = ["sh", "-c", _LAUNCH, driving.CHROMIUM, *options], subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe) as browser:
             try:
                 yield BareTab(browser, address)

@@ -1,6 +1,5 @@
 """`prelabel` of 10,000 small images with `fast`, killed near the end. speed.py runs this."""
 
-import json
 import subprocess
 import time
 from pathlib import Path
@@ -16,9 +15,9 @@ _IMAGES, _LABELLED, _READINGS = 10_000, 4, (1000, 5000, 9500)
 
 
 def trained_project(folder: Path, labels: Path) -> None:
-    paint_scenes = from_tests("support").paint_scenes
-    labels.write_text(json.dumps(paint_scenes(folder, _LABELLED)), encoding="utf-8")
-    paint_scenes(folder / "more", _IMAGES, seed=1)
+    support = from_tests("support")
+    support.write_json(labels, support.paint_scenes(folder, _LABELLED))
+    support.paint_scenes(folder / "more", _IMAGES, seed=1)
     project = api.Project(folder)
     project.import_labels(labels)
     project.train(FAST.varied(resolution=0.4, taught=False), epochs=60)

@@ -6,7 +6,7 @@ Decoding files and tracing outlines use one core, and small layers cannot keep m
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 import torch
@@ -27,14 +27,18 @@ def limit_threads(count: int) -> None:
 
 
 @contextmanager
-def on_half_the_threads() -> Iterator[None]:
-    """For a quick answer: torch's threads wait for each other, and one may find its core taken."""
-    cores = torch.get_num_threads()
-    torch.set_num_threads(max(cores // 2, 1))
+def on_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(cores)
+        torch.set_num_threads(before)
+
+
+def on_half_the_threads() -> AbstractContextManager[None]:
+    """For a quick answer: torch's threads wait for each other, and one may find its core taken."""
+    return on_threads(max(torch.get_num_threads() // 2, 1))
 
 
 def in_lanes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:

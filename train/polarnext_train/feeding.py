@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import torch
 
-from polarnext.inference.lanes import limit_threads
+from polarnext.inference.lanes import limit_threads, on_threads
 from polarnext_train.data.cached_views import CachedViews
 
 # Before the first step: this many views, or as many as this share of the time allows.
@@ -87,12 +87,9 @@ def _beside_the_steps(work: Callable[[], None]) -> Iterator[Callable[[], None]]:
         while not stop.is_set():
             work()
 
-    with ThreadPoolExecutor(1) as pool:
-        torch.set_num_threads(cores - cores // 2)
+    with on_threads(cores - cores // 2), ThreadPoolExecutor(1) as pool:
         running = pool.submit(repeat)
         try:
             yield lambda: running.result() if running.done() else None
         finally:
             stop.set()
-            pool.shutdown()
-            torch.set_num_threads(cores)

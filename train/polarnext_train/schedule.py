@@ -27,17 +27,16 @@ class Schedule:
     ) -> None:
         self._recipe = recipe
         self._parameters = [value for value in model.parameters() if value.requires_grad]
-        hidden = {
+        hidden = dict.fromkeys(
             value
             for name, value in model.named_parameters()
             if recipe.optimiser == "muon" and value.requires_grad and value.dim() == 4
             if name not in _OUTPUT_WEIGHTS and not name.startswith("encoder.")
-        }
+        )
         others = [value for value in self._parameters if value not in hidden]
         self._optimisers = [_optimiser(_groups(model, others, recipe), recipe)]
         if hidden:
-            kernels = [value for value in self._parameters if value in hidden]
-            group = {"params": kernels, "boost": _MUON_BOOST, "weight_decay": recipe.weight_decay}
+            group = {"params": [*hidden], "boost": _MUON_BOOST, "weight_decay": recipe.weight_decay}
             self._optimisers.append(Muon([group], precision))
         self.steps = 0
         # Seconds into training, and the mean loss since the point before.
