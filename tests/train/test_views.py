@@ -15,7 +15,7 @@ from polarnext.reporting import Notes
 from polarnext_datasets.formats.coco import load_coco
 from polarnext_datasets.formats.labels import LabelledObject
 from polarnext_train.data.augmentation import Augmentation, Freedoms
-from polarnext_train.data.auto_settings import fit_scale_to_objects, freedoms_for
+from polarnext_train.data.auto_settings import fit_scale_to_objects, freedoms_for, window_side_for
 from polarnext_train.data.samples import Gaps, Sample, locate_samples
 from polarnext_train.data.visits import visits
 from polarnext_train.objectives.refinement import refiner_losses
@@ -74,6 +74,11 @@ def test_what_is_not_finished_is_not_background(samples):
         view.targets.ignored[0].area
         > plain.targets.ignored[0].area + 0.2 * view.pixels[..., 0].size
     )
+
+
+@pytest.mark.parametrize(("length", "side"), [(40, 256), (270, 320), (330, 384)])
+def test_windows_grow_to_hold_the_objects(length, side):
+    assert window_side_for(RECIPE, [boxes(384, 384, (length, 20))]) == side
 
 
 def test_tiny_objects_keep_their_scale_and_others_follow_the_images_size():

@@ -21,6 +21,9 @@ from polarnext_train.schedule import Schedule
 
 _SECONDS_BETWEEN_REPORTS, SECONDS_BETWEEN_SAVES = 0.25, 60
 _CURVE_POINTS = 50
+# From this share of a run on, a frozen encoder's head keeps its BatchNorm statistics. Those of a
+# few crops would take away much of what tells their scenes apart.
+_SETTLED_SHARE = 0.1
 
 
 class Loop:
@@ -63,7 +66,12 @@ class Loop:
         most_steps = math.ceil((budget.epochs or 0) * image_count / batch_size)
         seconds = self._elapsed + max(budget.left - reserved_seconds, 1e-3)
         started, reported, saved = time.monotonic() - self._elapsed, -math.inf, self._elapsed
+        settles = predictor.model.frozen and predictor.card.recipe.starter
+        layers = predictor.model.modules() if settles else ()
+        settling = [layer for layer in layers if isinstance(layer, torch.nn.BatchNorm2d)]
         while self._progress < 1:
+            for norm in settling if self._progress >= _SETTLED_SHARE else ():
+                norm.eval()
             parts = objective(next_batch().to(predictor.runtime.device))
             loss = torch.stack(list(parts.values())).sum()
             schedule.step(loss, self._progress)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,7 @@ from polarnext_datasets.formats.labels import LabelSet
 from polarnext_train.budget import Budget
 from polarnext_train.context import Context, Options
 from polarnext_train.data.augmentation import Augmentation, Freedoms
-from polarnext_train.data.auto_settings import freedoms_for
+from polarnext_train.data.auto_settings import freedoms_for, window_side_for
 from polarnext_train.data.batches import Batch
 from polarnext_train.data.cached_views import CachedViews
 from polarnext_train.data.division import divide
@@ -131,16 +131,19 @@ def _batches(
     recipe, classes = predictor.card.recipe, predictor.card.classes
     free = freedoms_for([one.name for one in classes], samples) if recipe.automatic else Freedoms()
     indices = {found.id: index for index, found in enumerate(classes)}
-    augmentation = Augmentation(recipe, indices, Freedoms(free.mirror and recipe.mirror, free.turn))
+    augmentation = Augmentation(
+        recipe, indices, replace(free, mirror=free.mirror and recipe.mirror)
+    )
     passed = loop.schedule.steps * recipe.batch_size * process_count()
     order = visits(samples, recipe, options.seed, context.splits)
     own = islice(order, passed + rank(), None, process_count())
     if not predictor.model.frozen:
         yield StreamedViews(own, augmentation, options.workers, loop.seen).next_batch
         return
+    augmentation = replace(augmentation, window_side=window_side_for(recipe, samples))
     views = chain.from_iterable(starmap(augmentation.views_of, own))
     random = np.random.default_rng([options.seed, rank()])
-    cached = CachedViews(views, predictor, context.cache, random, loop.seen)
+    cached = CachedViews(views, augmentation.freedoms, predictor, context.cache, random, loop.seen)
     on_processor = predictor.runtime.device.type == "cpu"
     with feeding(cached, judge.preparations(), budget.left, len(samples), on_processor) as feed:
         yield lambda: feed() or cached.next_batch()

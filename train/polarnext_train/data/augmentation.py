@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -17,14 +18,15 @@ from polarnext.recipes import Recipe
 from polarnext_train.data.samples import Sample
 from polarnext_train.data.targets import Targets, build_targets
 
-# A frozen encoder's window is cropped many times over. Another's is used once, and whole.
-_FROZEN_WINDOW_SIDE, _WINDOW_SIDE = 384, 256
+# Of what one step sees of a view.
+CROP_SIDE = 256
 # Mostly smaller than in prediction: a crop then holds more objects, and small ones are found.
 _ZOOM_RANGE = (0.56, 1.25)
 _SLIGHT_TURN_DEGREES = 8
 _OBJECT_WINDOW_SHARE = 0.85
-# A large image is slow to decode, so each visit cuts several windows from it.
-_MOST_WINDOWS_PER_VISIT = 12
+# A large image is slow to decode, so each visit cuts a window for every so many input pixels. Few
+# windows get through a frozen encoder, and they should come from many images.
+_PIXELS_PER_WINDOW, _PIXELS_PER_FROZEN_WINDOW, _MOST_WINDOWS_PER_VISIT = 330_000, 740_000, 12
 # Poly-YOLO's: of the scale, and of hue, saturation and value in OpenCV's units; noise in levels.
 _YOLO_ZOOM_RANGE, _YOLO_HUE, _YOLO_GAIN, _YOLO_NOISE = (0.6, 1.6), 5, 1.3, 6
 
@@ -50,6 +52,7 @@ class Augmentation:
     # The network's output for each category id.
     class_indices: Mapping[int, int]
     freedoms: Freedoms
+    window_side: int = CROP_SIDE
 
     def views_of(self, sample: Sample, key: str) -> Iterator[TrainingView]:
         """At least one. The same hexadecimal key gives the same views."""
@@ -65,8 +68,10 @@ class Augmentation:
         source = read_image(sample.path, min(whole.width, whole.height), sample.decoding)
         cuts: Iterable[tuple[Pixels, Points]]
         if recipe.automatic:
-            side = _FROZEN_WINDOW_SIDE if recipe.encoder == "frozen" else _WINDOW_SIDE
-            cuts = _windows(sample, source, whole, side, self.freedoms.turn, random)
+            each = _PIXELS_PER_FROZEN_WINDOW if recipe.encoder == "frozen" else _PIXELS_PER_WINDOW
+            count = min(math.ceil(whole.width * whole.height / each), _MOST_WINDOWS_PER_VISIT)
+            windows = _windows(sample, source, whole, self.window_side, self.freedoms.turn, random)
+            cuts = islice(windows, count)
         elif recipe.family == "poly-yolo":
             cuts = [_jittered(whole.render(source), whole.matrix, random)]
         else:
@@ -99,8 +104,7 @@ def _windows(
     source = base.render(source)
     size = np.array([whole.width, whole.height])
     window = np.minimum(size + -size % 16, side)
-    count = math.ceil(size.prod() / side**2 / 5)
-    for _ in range(min(count, _MOST_WINDOWS_PER_VISIT)):
+    while True:
         focus = whole.to_view(_focus(sample, random)) + random.uniform(-0.3, 0.3, 2) * window
         centre = np.clip(focus, np.minimum(window, size) / 2, size - np.minimum(window, size) / 2)
         degrees = _degrees(turn, random)

@@ -20,7 +20,7 @@ from polarnext.networks.encoders import normalised_batch
 from polarnext.networks.model import Network
 from polarnext.recipes import Recipe
 from polarnext_datasets.formats.labels import LabelledObject
-from polarnext_train.data.augmentation import Freedoms
+from polarnext_train.data.augmentation import CROP_SIDE, Freedoms
 from polarnext_train.data.samples import Sample
 
 # In input pixels: what the median object should span, and the one at the lower quartile.
@@ -35,6 +35,8 @@ _TINY_SHARE = 0.05
 # Tiles overlap by more than the largest object, and by at least this many input pixels.
 _LEAST_OVERLAP = 128
 _MOST_MEASURED_OBJECTS = 3000
+# In coarse steps, so that a project's cached views still fit as its labels grow.
+_WINDOW_STEP, _LARGEST_WINDOW = 64, 384
 # How far the objects of a class may agree on a direction, from 0 to 1, and still be turned.
 _MOST_ALIGNMENT = 0.4
 _SIDES, _DIRECTIONS = {"left", "right"}, {"up", "down", "upper", "lower", "top", "bottom"}
@@ -66,6 +68,12 @@ def fit_scale_to_objects(recipe: Recipe, samples: list[Sample]) -> Recipe:
     )
     overlap = np.clip(1.25 * _box_sizes(recipe, samples).max(), _LEAST_OVERLAP, TILE_SIDE / 2)
     return recipe.model_copy(update={"tile_overlap": int(overlap)})
+
+
+def window_side_for(recipe: Recipe, samples: list[Sample]) -> int:
+    """For a frozen encoder: wide enough for nine objects in ten. A small one is soon encoded."""
+    side = math.ceil(np.percentile(_box_sizes(recipe, samples).max(1), 90) / _WINDOW_STEP)
+    return min(max(side * _WINDOW_STEP, CROP_SIDE), _LARGEST_WINDOW)
 
 
 def anchors_for(recipe: Recipe, samples: list[Sample]) -> Points:
