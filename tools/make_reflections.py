@@ -30,14 +30,14 @@ def main(folder: Path) -> None:
     for number, image in enumerate(load_coco(folder / "train.json", Notes()).images[:_IMAGES]):
         photo = read_image(folder / "images" / image.file_name)
         square = cv2.resize(photo, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        # Some lie on their side, as transposed ones do.
         pixels = np.rot90(np.asarray(square, np.uint8), int(number % 4 == 3))
         plain = _maps(pixels)
         for reflection in (MIRROR, TRANSPOSE):
             for level, true in enumerate(_maps(reflected_cells(pixels, reflection)), 1):
                 moved = reflected_cells(plain[level - 1], reflection)
-                moments[f"{reflection}.{level}"] = moments[f"{reflection}.{level}"] + _moments(
-                    _by_layer(moved), _by_layer(true)
-                )
+                name = f"{reflection}.{level}"
+                moments[name] = moments[name] + _moments(_by_layer(moved), _by_layer(true))
     save_file({name: _fitted(*sums).half() for name, sums in moments.items()}, MATRICES)
 
 

@@ -10,6 +10,7 @@ import torch
 
 from polarnext.errors import UserError
 from polarnext.inference.predictor import Predictor
+from polarnext.networks.model import Network
 from polarnext.recipes import Recipe
 from polarnext.reporting import OnProgress, Progress
 from polarnext_train.budget import Budget
@@ -66,9 +67,7 @@ class Loop:
         most_steps = math.ceil((budget.epochs or 0) * image_count / batch_size)
         seconds = self._elapsed + max(budget.left - reserved_seconds, 1e-3)
         started, reported, saved = time.monotonic() - self._elapsed, -math.inf, self._elapsed
-        settles = predictor.model.frozen and predictor.card.recipe.starter
-        layers = predictor.model.modules() if settles else ()
-        settling = [layer for layer in layers if isinstance(layer, torch.nn.BatchNorm2d)]
+        settling = _settling_norms(predictor.model)
         while self._progress < 1:
             for norm in settling if self._progress >= _SETTLED_SHARE else ():
                 norm.eval()
@@ -120,6 +119,12 @@ class Loop:
                 "loop": (self._progress, self._elapsed, self._recent),
             }
         )
+
+
+def _settling_norms(model: Network) -> list[torch.nn.BatchNorm2d]:
+    """None where the weights change too much for early statistics to hold."""
+    layers = model.modules() if model.frozen and model.recipe.starter else ()
+    return [layer for layer in layers if isinstance(layer, torch.nn.BatchNorm2d)]
 
 
 def _tensorboard(folder: Path) -> Any:

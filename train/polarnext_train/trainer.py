@@ -131,9 +131,8 @@ def _batches(
     recipe, classes = predictor.card.recipe, predictor.card.classes
     free = freedoms_for([one.name for one in classes], samples) if recipe.automatic else Freedoms()
     indices = {found.id: index for index, found in enumerate(classes)}
-    augmentation = Augmentation(
-        recipe, indices, replace(free, mirror=free.mirror and recipe.mirror)
-    )
+    free = replace(free, mirror=free.mirror and recipe.mirror)
+    augmentation = Augmentation(recipe, indices, free)
     passed = loop.schedule.steps * recipe.batch_size * process_count()
     order = visits(samples, recipe, options.seed, context.splits)
     own = islice(order, passed + rank(), None, process_count())
@@ -143,7 +142,7 @@ def _batches(
     augmentation = replace(augmentation, window_side=window_side_for(recipe, samples))
     views = chain.from_iterable(starmap(augmentation.views_of, own))
     random = np.random.default_rng([options.seed, rank()])
-    cached = CachedViews(views, augmentation.freedoms, predictor, context.cache, random, loop.seen)
+    cached = CachedViews(views, free, predictor, context.cache, random, loop.seen)
     on_processor = predictor.runtime.device.type == "cpu"
     with feeding(cached, judge.preparations(), budget.left, len(samples), on_processor) as feed:
         yield lambda: feed() or cached.next_batch()

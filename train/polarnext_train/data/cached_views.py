@@ -35,6 +35,11 @@ class _Encoded:
         tables = (self.targets.candidates.crossings, self.targets.objects.masks)
         return sum(part.nbytes for part in (*self.maps, *tables))
 
+    @property
+    def freshness(self) -> float:
+        """With even chances, the first views would be learnt by heart and the last hardly seen."""
+        return (3 + self.crops_taken) ** -1.5
+
 
 class CachedViews:
     """One thread may add views while another takes batches. The oldest views make way."""
@@ -71,8 +76,7 @@ class CachedViews:
     def next_batch(self) -> Batch:
         # A copy, which the other thread cannot shorten.
         at_hand = self._cache.copy()
-        # Or the first views would be learnt by heart, and the last ones hardly seen.
-        weights = (3.0 + np.array([view.crops_taken for view in at_hand])) ** -1.5
+        weights = np.array([view.freshness for view in at_hand])
         size = self._predictor.card.recipe.batch_size
         picks = self._random.choice(len(at_hand), size, p=weights / weights.sum())
         crops, targets = zip(*(self._crop_of(at_hand[pick]) for pick in picks), strict=True)

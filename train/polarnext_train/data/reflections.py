@@ -27,7 +27,8 @@ Symmetry = tuple[str, ...]
 
 def symmetries(freedoms: Freedoms) -> list[Symmetry]:
     """Those of a square that leave the labels right."""
-    chain: Symmetry = (MIRROR, TRANSPOSE) * 3
+    # Each of the eight in the fewest reflections, since every one adds to the matrices' error.
+    chain: Symmetry = (MIRROR, TRANSPOSE) * 2
     every = [chain[:count] for count in range(5)] + [chain[1:end] for end in (2, 3, 4)]
     return [
         one
