@@ -32,7 +32,7 @@ class ModelCard(Record):
     # In the order of the network's outputs.
     classes: list[Category] = Field(min_length=1)
     score_threshold: float = Field(ge=0, le=1)
-    # How far outlines move from the refiner's towards SAM's, from 0 to 1.
+    # How far at most outlines move from the refiner's towards SAM's, from 0 to 1.
     polish: float = Field(default=0, ge=0, le=1)
     # Pairs of outputs whose objects may lie on each other.
     nesting: list[tuple[int, int]] = Field(default_factory=list)

@@ -64,14 +64,18 @@ def polished(
     weight: float,
     image_size: tuple[int, int],
 ) -> list[Finding]:
-    """Each outline moves towards SAM's by `weight`, and scores less where the two disagree."""
+    """Each outline moves towards SAM's by up to `weight`.
+
+    The more the two disagree, the less it moves, and the less it scores.
+    """
     results = []
     for found, opinion in zip(findings, opinions, strict=True):
         shape, trust = found.shape, _USUAL_TRUST
         if opinion:
             trust = opinion.agreement * opinion.quality
-        if opinion and opinion.agreement >= _LEAST_AGREEMENT:
-            logits = opinion.ours.logits * (1 - weight) + opinion.sams.logits * weight
+        if opinion and opinion.agreement > _LEAST_AGREEMENT:
+            share = weight * (opinion.agreement - _LEAST_AGREEMENT) / (1 - _LEAST_AGREEMENT)
+            logits = opinion.ours.logits * (1 - share) + opinion.sams.logits * share
             blend = SoftMask(opinion.ours.window, logits.astype(np.float32))
             shape = editable_shape(blend.shape(), shapely.box(0, 0, *image_size)) or shape
         results.append(replace(found, shape=shape, score=float(found.score * trust**0.5)))

@@ -22,7 +22,7 @@ from polarnext_train.evaluation.thresholds import best_threshold
 
 # The weights of SAM's mask to choose from. The usual one needs no evidence, and gives way only to
 # a clear lead: this many points of AP, over the square root of the number of objects.
-USUAL_POLISH, _OTHER_POLISHES, _NOISE = 0.35, (0, 0.15, 0.6), 12
+USUAL_POLISH, _OTHER_POLISHES, _NOISE = 0.6, (0, 0.3, 0.9), 12
 
 
 class _Trial:
