@@ -8,18 +8,21 @@ python launch.py --set-up [extras, such as lint]
 import hashlib
 import os
 import platform
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 CONSTRAINTS = ROOT / "constraints.txt"
+# The newest Python for which all of the libraries have a build.
+PYTHON_VERSION = (ROOT / ".python-version").read_text().strip()
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # Written last, so that an interrupted install leaves none and is picked up on the next run.
 RECEIPT = ENVIRONMENT / "polarnext-installed.txt"
 
+VERSION_CHECK = f"import sys; sys.exit(not sys.version.startswith('{PYTHON_VERSION}.'))"
 # FiftyOne's installer downloads mongod, and carries on in silence if it cannot.
 MONGOD_CHECK = """
 import pathlib, subprocess, sysconfig
@@ -37,7 +40,7 @@ def succeeds(*arguments: str, quietly: bool = False) -> bool:
         return False
 
 
-def set_up(extras: "list[str]") -> None:
+def set_up(extras: list[str]) -> None:
     # With the place in it, because an environment does not survive a move.
     recipe = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
     version = hashlib.sha256(recipe).hexdigest()
@@ -48,8 +51,8 @@ def set_up(extras: "list[str]") -> None:
     RECEIPT.unlink(missing_ok=True)
 
     print(f"[1/3] Preparing {ENVIRONMENT}", flush=True)
-    if not succeeds("-m", "pip", "--version", quietly=True):
-        venv.create(ENVIRONMENT, clear=True, symlinks=os.name != "nt", with_pip=True)
+    if not succeeds("-c", f"import pip; {VERSION_CHECK}", quietly=True):
+        subprocess.run([*base_python(), "-m", "venv", "--clear", ENVIRONMENT], cwd=ROOT, check=True)
     print("[2/3] Installing packages. This takes a few minutes, once.", flush=True)
     wanted = f".[{','.join(extras)}]" if extras else "."
     if not succeeds("-m", "pip", "install", "--constraint", CONSTRAINTS.name, "--editable", wanted):
@@ -57,6 +60,21 @@ def set_up(extras: "list[str]") -> None:
     print("[3/3] Checking FiftyOne's database", flush=True)
     set_up_database()
     RECEIPT.write_text(" ".join([version, *extras]))
+
+
+def base_python() -> list[str]:
+    """The command for the Python that the environment is made from, whichever one runs this."""
+    if platform.python_version().startswith(f"{PYTHON_VERSION}."):
+        return [sys.executable]
+    name, *options = (
+        ["py", f"-{PYTHON_VERSION}"] if os.name == "nt" else [f"python{PYTHON_VERSION}"]
+    )
+    if not shutil.which(name):
+        sys.exit(
+            f"The annotator's libraries need Python {PYTHON_VERSION}, and this is "
+            f"{platform.python_version()}. Install {PYTHON_VERSION} beside it, then run this again."
+        )
+    return [name, *options]
 
 
 def set_up_database() -> None:
@@ -79,9 +97,7 @@ def run(*arguments: str) -> None:
     os.execv(PYTHON, command)
 
 
-def main(arguments: "list[str]") -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit(f"The annotator needs Python 3.11 or newer, not {platform.python_version()}.")
+def main(arguments: list[str]) -> None:
     if arguments[:1] == ["--set-up"]:
         set_up(arguments[1:])
     elif arguments[:1] == ["--test"]:
@@ -100,4 +116,4 @@ if __name__ == "__main__":
     except KeyboardInterrupt:
         sys.exit("Interrupted; run this command again to pick the install up.")
     except subprocess.CalledProcessError:
-        sys.exit("This Python cannot make environments; on Debian or Ubuntu, install python3-venv.")
+        sys.exit(f"No environment could be made; it needs Python {PYTHON_VERSION} with `venv`.")

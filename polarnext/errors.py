@@ -1,10 +1,6 @@
 """The errors that are a user's to fix."""
 
-from typing import TypeVar
-
 from pydantic import BaseModel, ValidationError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class UserError(Exception):
@@ -24,7 +20,9 @@ class ChoiceNeededError(UserError):
         self.reason, self.option, self.choices = reason, option, choices
 
 
-def checked(model: type[Model], values: object, failure: str = "That is not possible") -> Model:
+def checked[Model: BaseModel](
+    model: type[Model], values: object, failure: str = "That is not possible"
+) -> Model:
     """`values` as a `model`, or a UserError that starts with `failure` and names the problem."""
     try:
         return model.model_validate(values)

@@ -5,11 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from polarnext.errors import FetchError, UserError
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ def ignore_progress(_: Progress) -> None:
     """For callers with nowhere to show it."""
 
 
-def tracked(items: Sequence[Item], stage: str, on_progress: OnProgress) -> Iterator[Item]:
+def tracked[Item](items: Sequence[Item], stage: str, on_progress: OnProgress) -> Iterator[Item]:
     started = time.monotonic()
     for done, item in enumerate(items):
         left = (time.monotonic() - started) / done * (len(items) - done) if done else None
@@ -61,7 +58,7 @@ class Notes:
     def add_unreadable(self, error: UserError) -> None:
         self.add("Skipped images that cannot be read", error)
 
-    def extend(self, other: "Notes") -> None:
+    def extend(self, other: Notes) -> None:
         for reason, subjects in other._subjects.items():
             self._subjects.setdefault(reason, []).extend(subjects)
 

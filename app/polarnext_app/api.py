@@ -61,7 +61,7 @@ class Model:
 
         return predict(self.path, Path(images), Path(out), min_score)
 
-    def evaluate(self, labels: Place, images: Place) -> "AveragePrecision":
+    def evaluate(self, labels: Place, images: Place) -> AveragePrecision:
         """Mask AP against a COCO file."""
         from polarnext_app.workflows.evaluate import evaluate
 
@@ -76,7 +76,7 @@ class Model:
         return to_onnx(self.path, Path(out), size, Path(check) if check else None)
 
     @cached_property
-    def _predictor(self) -> "Predictor":
+    def _predictor(self) -> Predictor:
         from polarnext.inference.predictor import Predictor
 
         return Predictor.load(self.path)

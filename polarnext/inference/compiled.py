@@ -3,7 +3,6 @@
 import functools
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,17 +11,10 @@ from torch import Tensor, nn
 
 from polarnext.inference.lanes import lane_count
 from polarnext.inference.runtime import Runtime
+from polarnext.inference.tracing import traced
 from polarnext.networks.dense import Grid
 from polarnext.networks.model import Network
 from polarnext.networks.polar_head import RayOutput
-
-
-def _openvino() -> Any:
-    # Importing it would send a usage report. Without this module, it uses a stub that sends none.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino  # noqa: PLC0415
-
-    return openvino
 
 
 @functools.cache
@@ -32,7 +24,11 @@ def openvino_core() -> Any:
     Each core swaps in its own stack for signals. If two end in the wrong order, a freed one stays,
     and the next Ctrl+C or ending child process is a segmentation fault.
     """
-    return _openvino().Core()
+    # Importing it would send a usage report. Without this module, it uses a stub that sends none.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino  # noqa: PLC0415
+
+    return openvino.Core()
 
 
 class CompiledNetwork:
@@ -62,18 +58,6 @@ class CompiledNetwork:
         return RayOutput(grid, classes, qualities, [images, *detail], rays, quality_offset=0)
 
 
-class Traceable(nn.Module):
-    """A function, with the module that holds its weights."""
-
-    def __init__(self, owner: nn.Module, function: Callable[..., Sequence[Tensor]]) -> None:
-        super().__init__()
-        self.owner, self._function = owner, function
-        self.eval()
-
-    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self._function(*inputs))
-
-
 class _Compiled:
     """Safe to call from several threads."""
 
@@ -84,17 +68,16 @@ class _Compiled:
         example: list[Tensor],
         runtime: Runtime,
     ) -> None:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-            traced = torch.jit.trace(Traceable(owner, function), tuple(example), check_trace=False)
-            shapes = [[-1, part.shape[1], -1, -1] for part in example]
-            graph = _openvino().convert_model(traced, example_input=tuple(example), input=shapes)
+        inputs = {f"input_{index}": part for index, part in enumerate(example)}
+        content = traced(owner, function, inputs, dict.fromkeys(inputs, (0, 2, 3)))
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if runtime.bfloat16 else "f32",
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
             "NUM_STREAMS": lane_count(),
             "ENABLE_CPU_PINNING": False,
         }
-        self._model = openvino_core().compile_model(graph, "CPU", settings)
+        core = openvino_core()
+        self._model = core.compile_model(core.read_model(content), "CPU", settings)
         self._own = threading.local()
         # Two threads that make OpenVINO's first call at once can wait for each other forever.
         self(*example)

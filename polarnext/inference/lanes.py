@@ -7,12 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def lane_count() -> int:
@@ -41,7 +37,9 @@ def on_half_the_threads() -> AbstractContextManager[None]:
     return on_threads(max(torch.get_num_threads() // 2, 1))
 
 
-def in_lanes(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Future[Result]]:
+def in_lanes[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Future[Result]]:
     """In the items' order, and never far ahead of the caller."""
     cores, lanes = torch.get_num_threads(), lane_count()
     pool = ThreadPoolExecutor(lanes, initializer=_start_lane, initargs=(cores // lanes, _gpu()))

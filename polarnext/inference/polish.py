@@ -55,7 +55,8 @@ def _opinion(found: Finding, embedding: Embedding) -> Opinion:
     mask, quality = sam().segment(embedding, prompt)
     ours, sams = (one.over(found.mask.window, _GRID) for one in (found.mask, mask))
     first, second = ours.logits > 0, sams.logits > 0
-    return Opinion(ours, sams, (first & second).sum() / max((first | second).sum(), 1), quality)
+    shared, joint = np.count_nonzero(first & second), np.count_nonzero(first | second)
+    return Opinion(ours, sams, int(shared) / max(int(joint), 1), quality)
 
 
 def polished(

@@ -1,7 +1,5 @@
 """A checkpoint as one ONNX graph, from pixels to objects. docs/deployment.md has its contract."""
 
-import io
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,12 +12,12 @@ from torch import Tensor
 from polarnext.checkpoints import ModelCard
 from polarnext.errors import UserError
 from polarnext.images import Pixels
-from polarnext.inference.compiled import Traceable, openvino_core
+from polarnext.inference.compiled import openvino_core
 from polarnext.inference.decoding import detect
+from polarnext.inference.tracing import traced
 from polarnext.networks.encoders import normalised
 from polarnext.networks.model import Network
 
-_OPSET = 18
 # In pixels, for polygons and windows; also for scores and the masks' logits.
 _TOLERANCE = 0.05
 
@@ -30,21 +28,17 @@ def onnx_graph(model: Network, card: ModelCard, image: Pixels) -> tuple[bytes, i
     The model must be in float32 on the processor.
     """
     inputs = torch.from_numpy(image), torch.tensor(card.score_threshold / 2)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+    with torch.no_grad():
         expected = _objects(model, *inputs)
-        # Traced on another image, so that a value frozen into the graph fails the check.
-        torch.onnx.export(
-            Traceable(model, lambda *given: [*_objects(model, *given).values()]),
-            (torch.zeros_like(inputs[0]), torch.tensor(1.0)),
-            file := io.BytesIO(),  # type: ignore[arg-type]
-            input_names=["image", "min_score"],
-            output_names=[*expected],
-            dynamic_axes={name: [0] for name in expected},
-            opset_version=_OPSET,
-            # torch.export cannot follow a number of objects that depends on the image.
-            dynamo=False,
-        )
-    graph = onnx.load_from_string(file.getvalue())
+    content = traced(
+        model,
+        lambda *given: _objects(model, *given).values(),
+        # Another image, so that a value frozen into the graph fails the check.
+        {"image": torch.zeros_like(inputs[0]), "min_score": torch.tensor(1.0)},
+        {name: [0] for name in expected},
+        [*expected],
+    )
+    graph = onnx.load_from_string(content)
     onnx.helper.set_model_props(graph, {"card": card.model_dump_json()})
     content, core = graph.SerializeToString(), openvino_core()
     run = core.compile_model(core.read_model(content), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})

@@ -54,7 +54,7 @@ class Predictor:
         )
         return cls(runtime.place(model), card, runtime, compiled=compiled)
 
-    def analyse(self, image: Path | Picture) -> "Analysis":
+    def analyse(self, image: Path | Picture) -> Analysis:
         """A file is read as the training images were."""
         picture = image if isinstance(image, Picture) else Picture.of(image, self.card.decoding)
         return Analysis(self, picture, placements(*picture.size, self.card.recipe))

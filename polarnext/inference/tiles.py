@@ -113,9 +113,8 @@ class Tile:
             polygons = (self.dense.detail, torch.zeros_like(rows), starts[rows], rays[rows])
             with self._runtime.autocast():
                 refined = self._model.refiner(*polygons)
-            found = map(
-                SoftMask, self._in_image(refined.windows), refined.mask_logits.cpu().numpy()
-            )
+            windows, logits = self._in_image(refined.windows), refined.mask_logits.cpu().numpy()
+            found = map(SoftMask, windows, logits, strict=True)
             masks.update(zip(rows.tolist(), found, strict=True))
             fits[rows] = refined.fit_logits.sigmoid()
         return [masks[row] for row in range(len(starts))], fits

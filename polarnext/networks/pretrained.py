@@ -1,7 +1,7 @@
 """What the networks from Hugging Face have in common."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from huggingface_hub.constants import HF_HUB_CACHE
@@ -12,12 +12,11 @@ from torch.nn import functional
 
 from polarnext.errors import FetchError
 
-Loaded = TypeVar("Loaded")
 # Up to this many weights of attention stay in a processor's cache.
 _WEIGHTS_AT_ONCE = 2**19
 
 
-def fetched(name: str, load: Callable[[], Loaded]) -> Loaded:
+def fetched[Loaded](name: str, load: Callable[[], Loaded]) -> Loaded:
     try:
         return load()
     except (OSError, HfHubHTTPError) as error:

@@ -1,6 +1,8 @@
 """The set-up's decisions, with pip replaced. CI runs the real thing to get here."""
 
 import importlib.util
+import os
+import sys
 
 import pytest
 
@@ -52,3 +54,14 @@ def test_where_no_mongod_fits_the_set_up_finishes_and_says_what_to_do(launch, mo
     assert launch.installs == ["."]
     assert launch.RECEIPT.exists()
     assert "FIFTYONE_DATABASE_URI" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows finds its Pythons through `py`")
+def test_another_python_finds_the_one_that_the_libraries_need(launch, monkeypatch, tmp_path):
+    assert launch.base_python() == [sys.executable]
+    monkeypatch.setattr("platform.python_version", lambda: "3.99.0")
+    monkeypatch.setenv("PATH", os.fspath(tmp_path))
+    with pytest.raises(SystemExit, match=f"need Python {launch.PYTHON_VERSION}, and this is 3.99"):
+        launch.base_python()
+    (tmp_path / f"python{launch.PYTHON_VERSION}").symlink_to(sys.executable)
+    assert launch.base_python() == [f"python{launch.PYTHON_VERSION}"]

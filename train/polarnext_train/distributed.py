@@ -3,13 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
-
-Value = TypeVar("Value")
 
 
 @contextmanager
@@ -36,11 +34,11 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def own_share(items: Sequence[Value]) -> Sequence[Value]:
+def own_share[Value](items: Sequence[Value]) -> Sequence[Value]:
     return items[rank() :: process_count()]
 
 
-def agreed(value: Value) -> Value:
+def agreed[Value](value: Value) -> Value:
     """That of rank 0, for what the clock or a local file decides."""
     values = [value]
     if process_count() > 1:
@@ -48,7 +46,7 @@ def agreed(value: Value) -> Value:
     return values[0]
 
 
-def gathered(value: Value) -> list[Value]:
+def gathered[Value](value: Value) -> list[Value]:
     """Every process's, by rank."""
     values: list[Any] = [value] * process_count()
     if len(values) > 1:

@@ -38,7 +38,7 @@ class SavePoint:
     def _read(self, notes: Notes) -> State | None:
         try:
             state = torch.load(self.path, "cpu", weights_only=True)
-        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError):
+        except OSError, EOFError, RuntimeError, pickle.UnpicklingError:
             notes.add("Started afresh, since an interrupted run's state is damaged", self.path)
             return None
         if state.get("run") == self.run:

@@ -17,7 +17,7 @@ State = Annotated[
 Browser = Annotated[bool, typer.Option(help="Open it in the browser.")]
 
 
-def location_of(folder: Path, state: Path | None) -> "Location":
+def location_of(folder: Path, state: Path | None) -> Location:
     from polarnext_datasets.store.project import Location
 
     return Location.of(folder, state)

@@ -37,7 +37,7 @@ class Worker:
             while isinstance(message := connection.recv(), Progress):
                 assert on_progress
                 on_progress(message)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.stop()
             raise WorkerStoppedError(
                 "The work stopped unexpectedly, perhaps for lack of memory; your labels are safe."
@@ -67,9 +67,7 @@ def _serve(connection: Connection, niceness: int) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if niceness:
         # torch's threads wait for each other: losing one core to the editor would stall them all.
-        cores = psutil.cpu_count(logical=False) or 1
-        if hasattr(os, "sched_getaffinity"):
-            cores = min(cores, len(os.sched_getaffinity(0)))
+        cores = min(psutil.cpu_count(logical=False) or 1, os.process_cpu_count() or 1)
         os.environ.setdefault("OMP_NUM_THREADS", str(max(cores - 1, 1)))
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", niceness))
     while True:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 import gradio as gr
 from pandas import DataFrame
@@ -16,10 +16,9 @@ from polarnext_datasets.store.project import Location
 
 # editor/types.js lists the keys.
 Outcome = dict[str, Any]
-Arguments = ParamSpec("Arguments")
 
 
-def _explained(action: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+def _explained[**Arguments](action: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
     @functools.wraps(action)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Outcome:
         try:

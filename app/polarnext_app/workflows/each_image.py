@@ -1,17 +1,13 @@
 """The same work on many images, shared among lanes and among torchrun's processes."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from polarnext.inference.lanes import in_lanes
 from polarnext.reporting import Notes, OnProgress, skipped_if_unreadable, tracked
 from polarnext_train.distributed import gathered, own_share
 
-Image = TypeVar("Image")
-Result = TypeVar("Result")
 
-
-def for_each_image(
+def for_each_image[Image, Result](
     work: Callable[[Image], Result],
     images: Sequence[Image],
     stage: str,

@@ -22,7 +22,7 @@ from polarnext_datasets.store.scanning import scan_folder
 def local_author() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # Containers often run under an account with no name.
+    except KeyError, OSError:  # Containers often run under an account with no name.
         return "annotator"
 
 

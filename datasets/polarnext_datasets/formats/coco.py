@@ -1,6 +1,8 @@
 """COCO instance files."""
 
 import re
+from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -200,8 +202,8 @@ def write_coco(labels: LabelSet) -> bytes:
         "images": [_image_entry(image) for image in labels.images],
         "annotations": [
             entry
-            for start in range(0, len(placed), _WRITTEN_AT_ONCE)
-            for entry in _object_entries(placed[start : start + _WRITTEN_AT_ONCE])
+            for some in batched(placed, _WRITTEN_AT_ONCE, strict=False)
+            for entry in _object_entries(some)
         ],
     }
     # Escaped, because pycocotools opens the file in the system's encoding.
@@ -217,7 +219,7 @@ def _image_entry(image: LabelledImage) -> dict[str, Any]:
     )
 
 
-def _object_entries(placed: list[tuple[FileId | None, LabelledObject]]) -> list[dict[str, Any]]:
+def _object_entries(placed: Sequence[tuple[FileId | None, LabelledObject]]) -> list[dict[str, Any]]:
     measures = areas_and_bounds([found.outline for _, found in placed])
     measures[:, 3:] -= measures[:, 1:3]
     return [

@@ -6,7 +6,7 @@ may have changed meanwhile.
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import fiftyone as fo
@@ -28,7 +28,7 @@ class Documents:
 
     def read(self, sample_ids: Iterable[str], fields: Iterable[str]) -> Iterator[Document]:
         keys, wanted = map(ObjectId, sample_ids), [*fields, _MODIFIED]
-        while batch := list(islice(keys, _IDS_AT_ONCE)):
+        for batch in batched(keys, _IDS_AT_ONCE, strict=False):
             yield from self._samples.find({"_id": {"$in": batch}}, wanted)
 
     def change(self, document: Document, values: Document) -> str | None:

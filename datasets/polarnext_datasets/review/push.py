@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import batched
 from pathlib import Path
 
 import fiftyone as fo
@@ -66,8 +67,8 @@ def push(project: Project, dataset: fo.Dataset, samples: dict[int, str], notes: 
     samples = samples | {item.image.id: key for item, key in zip(new, added, strict=True)}
 
     documents, count = Documents(dataset), 0
-    for start in range(0, len(due), _IMAGES_AT_ONCE):
-        batch = {samples[item.image.id]: item for item in due[start : start + _IMAGES_AT_ONCE]}
+    for some in batched(due, _IMAGES_AT_ONCE, strict=False):
+        batch = {samples[item.image.id]: item for item in some}
         written = []
         for sample in documents.read(batch, EXCHANGED):
             item = batch[sample_id := sample_id_of(sample)]

@@ -141,7 +141,7 @@ class Project:
             if damage := first_damage(self._database):
                 raise self.damaged(damage)
 
-    def damaged(self, reason: object) -> "DamagedError":
+    def damaged(self, reason: object) -> DamagedError:
         remedy = "; `polarnext restore FOLDER` puts back the latest backup"
         return DamagedError(
             f"{self.location.database} is damaged ({reason})"
@@ -152,7 +152,7 @@ class Project:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
             raise
         except sqlite3.DatabaseError as error:
             if _is_damage(error):

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TypeVar
 
 import shapely
 import torch
 from torch import Tensor
 
 from polarnext_train.data.targets import Bitmap, Candidates, Objects, Targets
-
-Table = TypeVar("Table", Objects, Candidates)
 
 
 @dataclass(frozen=True)
@@ -19,7 +16,7 @@ class Batch:
     inputs: list[Tensor]
     targets: Targets
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         targets = self.targets
         if device.type == "cpu":
             return self
@@ -65,7 +62,9 @@ def join_targets(views: Sequence[Targets]) -> Targets:
     )
 
 
-def _joined(tables: Sequence[Table], device: torch.device | None = None) -> Table:
+def _joined[Table: (Objects, Candidates)](
+    tables: Sequence[Table], device: torch.device | None = None
+) -> Table:
     names = (column.name for column in fields(tables[0]))
     columns = (torch.cat([getattr(table, name) for table in tables]).to(device) for name in names)
     return type(tables[0])(*columns)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 
 from torch.utils.data import DataLoader, Dataset
 
@@ -19,7 +19,7 @@ class _Batches(Dataset):
     def __init__(self, augmentation: Augmentation) -> None:
         self._augmentation = augmentation
 
-    def __getitem__(self, visits: list[Visit]) -> tuple[list[str], Batch] | UserError:
+    def __getitem__(self, visits: tuple[Visit, ...]) -> tuple[list[str], Batch] | UserError:
         try:
             # Copies, so that what a sample caches goes with its batch.
             views = [next(self._augmentation.views_of(replace(one), key)) for one, key in visits]
@@ -42,7 +42,7 @@ class StreamedViews:
         size = augmentation.recipe.batch_size
         loader = DataLoader(
             _Batches(augmentation),
-            sampler=iter(lambda: list(islice(visits, size)), None),
+            sampler=batched(visits, size, strict=False),
             batch_size=None,
             collate_fn=_as_it_is,
             num_workers=workers,

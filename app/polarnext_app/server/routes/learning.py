@@ -24,7 +24,7 @@ class ModelSummary(Record):
     held_out_ap: float | None
 
     @classmethod
-    def of(cls, model: StoredModel) -> "ModelSummary":
+    def of(cls, model: StoredModel) -> ModelSummary:
         figures = model.card.model_dump(include=set(cls.model_fields) - {"recipe"})
         figures |= {"recipe": model.card.recipe.name, "rays": model.card.recipe.rays}
         polar = model.checkpoint is not None
