@@ -38,9 +38,9 @@ def overfit(folder, document, recipe, epochs):
         (POLARMASK.varied(**TINY), 70),
         (
             RECIPES["poly-yolo-lite"].varied(
-                channels=32, short_side=64, long_side=96, batch_size=2
+                channels=32, short_side=96, long_side=128, batch_size=2
             ),
-            300,
+            400,
         ),
     ],
     ids=lambda value: getattr(value, "name", ""),

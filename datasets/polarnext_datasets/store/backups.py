@@ -42,7 +42,9 @@ def _copy(project: Project, name: str) -> None:
     # On a connection of its own, so that the server goes on reading meanwhile.
     with (
         drafted(folder / name) as draft,
-        closing(sqlite3.connect(project.location.database, SECONDS_TO_WAIT_FOR_LOCK)) as original,
+        closing(
+            sqlite3.connect(project.location.database, timeout=SECONDS_TO_WAIT_FOR_LOCK)
+        ) as original,
         closing(sqlite3.connect(draft)) as copy,
     ):
         copy.execute("PRAGMA journal_mode = OFF")
