@@ -58,3 +58,7 @@ def to_rle(outline: Outline, width: int, height: int) -> Rle:
 def to_mask(outline: Outline, width: int, height: int) -> NDArray[np.uint8]:
     """Zeros and ones, (height, width)."""
     return np.ascontiguousarray(coco_mask.decode(to_rle(outline, width, height)))
+
+
+def mask_iou(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> float:
+    return float(np.count_nonzero(first & second) / (np.count_nonzero(first | second) or 1))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from polarnext.geometry.masks import mask_iou
 from polarnext.geometry.rays import deepest_point
 from polarnext.geometry.simplify import editable_shape
 from polarnext.geometry.soft_masks import SoftMask
@@ -54,9 +55,7 @@ def _opinion(found: Finding, embedding: Embedding) -> Opinion:
     prompt = Prompt.of(box=found.shape.bounds, inside=[deepest_point(found.shape)])
     mask, quality = sam().segment(embedding, prompt)
     ours, sams = (one.over(found.mask.window, _GRID) for one in (found.mask, mask))
-    first, second = ours.logits > 0, sams.logits > 0
-    shared, joint = np.count_nonzero(first & second), np.count_nonzero(first | second)
-    return Opinion(ours, sams, int(shared) / max(int(joint), 1), quality)
+    return Opinion(ours, sams, mask_iou(ours.logits > 0, sams.logits > 0), quality)
 
 
 def polished(

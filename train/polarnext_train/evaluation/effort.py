@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from polarnext.geometry.masks import to_mask
+from polarnext.geometry.masks import mask_iou, to_mask
 from polarnext.geometry.outlines import from_shape, points_of, to_shape
 from polarnext.inference.predictor import Analysis
 from polarnext.inference.prompting import corrected
@@ -59,7 +59,7 @@ class Effort:
         matches: dict[int, int] = {}
         for least_iou in (DONE_IOU, _NEAR_MISS_IOU):
             for number, (found, truth) in enumerate(truths):
-                near = [index for index, mask in left.items() if _iou(mask, truth) >= least_iou]
+                near = [index for index, mask in left.items() if mask_iou(mask, truth) >= least_iou]
                 if near and number not in matches:
                     right = (i for i in near if shown[i].class_id == str(found.category_id))
                     matches[number] = next(right, near[0])
@@ -72,7 +72,7 @@ class Effort:
                 continue
             proposal = shown[matches[number]]
             renaming = int(proposal.class_id != str(found.category_id))
-            if _iou(image.mask(proposal.outline), truth) >= DONE_IOU:
+            if mask_iou(image.mask(proposal.outline), truth) >= DONE_IOU:
                 self.outcomes.append(_Outcome(*costs, renaming, True, renaming, True))
                 continue
             tries, repaired = image.repair(proposal, found.outline, truth)
@@ -141,7 +141,7 @@ class _Image:
             # SAM's own mask, as other tools show it: simplifying must not weaken the baseline.
             best, _ = sam().segment(self._embedding, Prompt.of(*clicks))
             mask = cv2.resize(best.logits, self._size, interpolation=cv2.INTER_LINEAR) > 0
-            if _iou(mask, truth) >= DONE_IOU:
+            if mask_iou(mask, truth) >= DONE_IOU:
                 return count + 1
         return None
 
@@ -149,7 +149,7 @@ class _Image:
         """The tries that it takes, and whether the last one succeeds."""
         tries = 0
         for tries, outline in enumerate(self._attempts(proposal, wanted, truth), 1):
-            if _iou(self.mask(outline), truth) >= DONE_IOU:
+            if mask_iou(self.mask(outline), truth) >= DONE_IOU:
                 return tries, True
         return tries, False
 
@@ -157,7 +157,7 @@ class _Image:
         """A corrective click, another starting point, then vertices; each kept only if it helps."""
 
         def better(*outlines: Outline) -> Outline:
-            return max(outlines, key=lambda outline: _iou(self.mask(outline), truth))
+            return max(outlines, key=lambda outline: mask_iou(self.mask(outline), truth))
 
         point, inside = _deepest_error(self.mask(proposal.outline), truth)
         clicked = from_shape(corrected(self._embedding, to_shape(proposal.outline), point, inside))
@@ -181,7 +181,7 @@ def _by_hand(truth: Mask) -> int:
         simplified = (cv2.approxPolyDP(contour, tolerance, True) for contour in contours)
         rings = [ring for ring in simplified if len(ring) > 2]
         drawn = cv2.fillPoly(np.zeros_like(cut), rings, (1,))
-        if _iou(drawn > 0, cut > 0) >= DONE_IOU:
+        if mask_iou(drawn > 0, cut > 0) >= DONE_IOU:
             break
     return sum(len(ring) + 1 for ring in rings) or _PLAIN_BOX_ACTIONS
 
@@ -211,7 +211,3 @@ def _worst_vertex_moved(outline: Outline, wanted: shapely.MultiPolygon) -> Outli
         way = shapely.shortest_line(own[strays.argmax()], wanted.boundary)
         ring[strays.argmax()] = shapely.get_coordinates(way)[1]
     return [[points.ravel().tolist() for points in part] for part in rings]
-
-
-def _iou(first: Mask, second: Mask) -> float:
-    return float(np.count_nonzero(first & second) / (np.count_nonzero(first | second) or 1))
